@@ -1,0 +1,1 @@
+"""Query understanding in front of OpenSearch."""

@@ -1,0 +1,1 @@
+"""The gRPC service: translation between protobuf and plain values."""

@@ -1,0 +1,25 @@
+"""Every error that a user is meant to read. The API maps them to gRPC codes, the command to exit statuses."""
+
+
+class AltqueryError(Exception):
+    """A failure whose message names its cause."""
+
+
+class BadInput(AltqueryError):
+    """A request, option or file is wrong."""
+
+
+class NotFound(AltqueryError):
+    """An index, bundle or file does not exist."""
+
+
+class NotTrained(AltqueryError):
+    """The bundle lacks the model that a call needs."""
+
+
+class DamagedBundle(AltqueryError):
+    """A bundle does not match its manifest."""
+
+
+class Unavailable(AltqueryError):
+    """OpenSearch, Triton or a download cannot be reached."""

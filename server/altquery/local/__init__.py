@@ -1,0 +1,1 @@
+"""Real OpenSearch and Triton processes on this machine."""

@@ -1,0 +1,1 @@
+"""What a query means: its thought vector, its intent and its task."""

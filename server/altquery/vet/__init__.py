@@ -1,0 +1,1 @@
+"""The gate that everything shown or executed passes."""

@@ -1,0 +1,1 @@
+"""From a log and an index to a bundle."""

@@ -1,0 +1,1 @@
+"""Plain search against altquery, through the serving pipeline."""

@@ -1,0 +1,1 @@
+"""Training pairs: a query, and another way to ask for the same thing."""

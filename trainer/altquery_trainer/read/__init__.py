@@ -1,0 +1,1 @@
+"""Logs, documents and labels, as people save them."""

@@ -1,0 +1,1 @@
+"""How much each source counts, fitted on held-out queries."""
