@@ -3,18 +3,8 @@
 import random
 from collections.abc import Callable
 
-_KEYBOARD_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
-# Each row sits half a key to the right of the one above it.
-_ADJACENT = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
-_NEIGHBOURS = {
-    key: [
-        _KEYBOARD_ROWS[row + down][column + right]
-        for down, right in _ADJACENT
-        if 0 <= row + down < len(_KEYBOARD_ROWS) and 0 <= column + right < len(_KEYBOARD_ROWS[row + down])
-    ]
-    for row, keys in enumerate(_KEYBOARD_ROWS)
-    for column, key in enumerate(keys)
-}
+from altquery.spell.slips import NEIGHBOURING_KEYS
+
 _SOUNDS_LIKE = {"a": "eo", "e": "ai", "i": "eya", "o": "aue", "u": "oe", "y": "ie"}
 _ATTEMPTS = 12
 
@@ -35,7 +25,7 @@ def _follows_letter(text: str, at: int) -> bool:
 
 
 def _neighbouring_key(text: str, at: int, rng: random.Random) -> str:
-    return text[:at] + rng.choice(_NEIGHBOURS.get(text[at], text[at])) + text[at + 1 :]
+    return text[:at] + rng.choice(NEIGHBOURING_KEYS.get(text[at], text[at])) + text[at + 1 :]
 
 
 def _sound_alike(text: str, at: int, rng: random.Random) -> str:
