@@ -12,8 +12,9 @@ from altquery.spell.table import SpellingTable
 # Log probabilities.
 _NEW_PAIR = -0.7
 _KNOWN_BY_STEM = -12.0
-_UNKNOWN, _UNKNOWN_PER_LETTER = -9.0, -1.6
-_NOISE, _NOISE_PER_LETTER = -4.0, -2.3
+_UNKNOWN, _UNKNOWN_PER_LETTER = -5.0, -1.6
+_UNKNOWN_PER_CODE_CHARACTER = -3.0
+_NOISE, _NOISE_PER_LETTER = -3.0, -2.3
 
 _MOST_WORDS = 48
 _BEAM = 5
@@ -73,9 +74,8 @@ def _best_paths(table: SpellingTable, typed: Sequence[Typed], options: Sequence[
     reaching: list[list[_Path]] = [[_Path(0.0, None, ())], *([] for _ in typed)]
     for at, word in enumerate(typed):
         paths = _likeliest(reaching[at])
-        unlisted = _KNOWN_BY_STEM if word.known else _UNKNOWN + _UNKNOWN_PER_LETTER * len(word.text)
         for score, last, changes in paths:
-            score += unlisted if word.id is None else _following(table, last, word.id)
+            score += _unlisted(table, word) if word.id is None else _following(table, last, word.id)
             reaching[at + 1].append(_Path(score, word.id, changes))
         for reading in options:
             if reading.first == at:
@@ -94,6 +94,14 @@ def _extended(table: SpellingTable, path: _Path, reading: Reading) -> _Path:
         score += _KNOWN_BY_STEM if id_ is None else _following(table, last, id_)
         last = id_
     return _Path(score, last, (*path.changes, reading))
+
+
+def _unlisted(table: SpellingTable, word: Typed) -> float:
+    """The log probability of a word that the table lacks being just what was meant."""
+    if word.known:
+        return _KNOWN_BY_STEM
+    each = _UNKNOWN_PER_LETTER if word.text.isalpha() else _UNKNOWN_PER_CODE_CHARACTER
+    return table.log_novelty + _UNKNOWN + each * len(word.text)
 
 
 def _following(table: SpellingTable, last: int | None, id_: int) -> float:

@@ -1,5 +1,6 @@
 """The other ways to read each word of a query: respelled, completed, split, or joined to the next."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -14,15 +15,17 @@ from altquery.spell.table import SpellingTable
 
 # Costs are negative log probabilities.
 _JOIN = 3.0
-_SPLIT = 4.0
-_SPLIT_AT_NUMBER = 1.0
-_SPLIT_INTO_STRANGERS = 2.0
+_SPLIT = 3.0
+_SPLIT_INTO_STRANGERS = 3.0
 _TRUNCATED, _TRUNCATED_PER_LETTER = 3.5, 0.5
 _REAL_WORD_SLIP = 2.0
 
-_RARE = -10.0  # the log probability below which a word of the documents may itself be a slip
+# Log probabilities of words.
+_RARE = -10.0
+_COMMON = -8.5
+
 _LONGEST_WORD = 40
-_MOST_LOOKUPS = 6
+_MOST_LOOKUPS = 5
 _MOST_RESPELLINGS = 8
 _RUN = re.compile(r"\d+(?:[.,]\d+)*|\D+")
 _HAS_DIGIT = re.compile(r"\d").search
@@ -55,8 +58,8 @@ def readings(table: SpellingTable, query: str, typed: Sequence[Typed]) -> list[R
     for at, word in enumerate(typed):
         if len(word.text) <= _LONGEST_WORD:
             found += [Reading(at, at + 1, parts, cost) for parts, cost in _splits(table, word)]
-    suspects = [at for at in range(len(typed)) if _is_suspect(table, typed, at)]
-    for at in sorted(suspects, key=lambda at: typed[at].known)[:_MOST_LOOKUPS]:
+    unknown = [at for at, word in enumerate(typed) if not word.known and 3 <= len(word.text) <= _LONGEST_WORD]
+    for at in unknown[:_MOST_LOOKUPS] + _out_of_place(table, typed):
         found += [Reading(at, at + 1, parts, cost) for parts, cost in _repairs(table, query, typed, at)]
     return found
 
@@ -77,7 +80,7 @@ def _splits(table: SpellingTable, word: Typed) -> Iterator[tuple[tuple[str, ...]
     if _HAS_DIGIT(word.text):
         runs = tuple(_RUN.findall(word.text))
         if len(runs) > 1 and all(run in table.words or run[0].isdigit() for run in runs):
-            yield runs, _SPLIT_AT_NUMBER * (len(runs) - 1)
+            yield runs, 0.0
     elif not _IS_NUMERAL_OR_SIZE(word.text):
         yield from _segmentations(table, word.text, 2 if word.known else 4, strangers=not word.known)
 
@@ -99,17 +102,19 @@ def _segmentations(
                     yield (head, *tail), cost + _SPLIT / 2
 
 
-def _is_suspect(table: SpellingTable, typed: Sequence[Typed], at: int) -> bool:
-    word = typed[at]
-    if not word.known:
-        return 3 <= len(word.text) <= _LONGEST_WORD
-    return (
-        word.id is not None
-        and len(typed) > 1
+def _out_of_place(table: SpellingTable, typed: Sequence[Typed]) -> list[int]:
+    """The known word, if any, that may be a slip: the rarest that is new beside a common neighbour."""
+    frequency = [-math.inf if word.id is None else table.log_probabilities.item(word.id) for word in typed]
+    suspects = [
+        at
+        for at, word in enumerate(typed)
+        if word.id is not None
         and len(word.text) > 3
-        and table.log_probabilities.item(word.id) < _RARE
+        and frequency[at] < _RARE
+        and max(frequency[max(at - 1, 0) : at + 2]) > _COMMON
         and not _fits_context(table, typed, at, word.id)
-    )
+    ]
+    return sorted(suspects, key=frequency.__getitem__)[:1]
 
 
 def _fits_context(table: SpellingTable, typed: Sequence[Typed], at: int, id_: int) -> bool:
@@ -127,7 +132,7 @@ def _repairs(
     if not word.known and (edition := _IS_NAME_AND_EDITION(word.text)):
         name, number = edition.groups()
         respelled = {} if name in table.words else _respellings(table, name)
-        return [((meant, number), cost + _SPLIT_AT_NUMBER) for meant, cost in respelled.items()]
+        return [((meant, number), cost) for meant, cost in respelled.items()]
     if _is_code(query, word):
         return []
     costs = _respellings(table, word.text)
@@ -135,7 +140,8 @@ def _repairs(
         return [
             ((meant,), cost + _REAL_WORD_SLIP)
             for meant, cost in costs.items()
-            if _fits_context(table, typed, at, table.words[meant])
+            if word.text.rstrip("'s") != meant.rstrip("'s")  # a plural is no slip
+            and _fits_context(table, typed, at, table.words[meant])
         ]
     if word.end == len(query):
         for meant in table.completing(word.text, _MOST_RESPELLINGS):

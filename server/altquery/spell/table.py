@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 
 import marisa_trie
 import numpy as np
@@ -15,7 +15,7 @@ from altquery.spell.slips import sound_key
 # As in SymSpell, two words are near when deleting up to two letters from the start of each makes them equal.
 _START = 7
 _DELETIONS = [gone for count in range(3) for gone in combinations(range(_START), count)]
-_MOST_CANDIDATES = 200
+_MOST_CANDIDATES = 64
 
 
 def _hash_weights() -> Array:
@@ -46,6 +46,7 @@ class SpellingTable:
 
     words: marisa_trie.Trie
     log_probabilities: Array  # [word]
+    log_novelty: float  # that a rightly spelled word is not in `words`
     pairs: Array  # sorted: first id * len(words) + second id
     pair_log_probabilities: Array  # [pair]: of the second word, given the first
     keys: Array  # sorted likeness keys
@@ -69,7 +70,7 @@ class SpellingTable:
             for start, end in zip(starts, ends, strict=True)
         )
         # Keys with fewer deletions come first, so the cut falls on the most distant words.
-        ids = islice(dict.fromkeys(id_ for ids in near for id_ in ids), 2 * _MOST_CANDIDATES)
+        ids = islice(dict.fromkeys(chain.from_iterable(near)), 3 * _MOST_CANDIDATES)
         return list(map(self.words.restore_key, ids)), set(map(self.words.restore_key, heard))
 
     def completing(self, prefix: str, limit: int) -> list[str]:

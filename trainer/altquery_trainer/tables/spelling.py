@@ -38,6 +38,8 @@ def build_spelling(document_texts: Iterable[str], queries: Iterable[tuple[str, f
     return SpellingTable(
         words=trie,
         log_probabilities=np.log(counts / counts.sum()).astype(np.float32),
+        # Good-Turing: new words are about as common as words seen once.
+        log_novelty=math.log((np.count_nonzero(counts == 1) + 1) / (len(in_documents) + 1)),
         pairs=pairs,
         pair_log_probabilities=np.log(pair_counts / (counts[pairs // len(trie)] + 1)).astype(np.float32),
         keys=keys,
