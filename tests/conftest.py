@@ -2,11 +2,15 @@
 
 import os
 import uuid
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
 from opensearchpy import OpenSearch
+
+from altquery.local.opensearch import local_opensearch
 
 pytest.register_assert_rewrite("contract")
 
@@ -23,9 +27,8 @@ def opensearch_url():
     if url := os.environ.get("ALTQUERY_TEST_OPENSEARCH"):
         yield url
         return
-    from altquery.local.opensearch import local_opensearch
-
-    with local_opensearch(port=0) as server:
+    # Not tmp_path: under root the server runs as `nobody`, who cannot enter pytest's folder.
+    with TemporaryDirectory() as data, local_opensearch(port=0, data=Path(data)) as server:
         yield server.address
 
 

@@ -13,7 +13,7 @@ MAX_BATCH = 64  # requests in one run of a model
 
 
 def arguments(models: Mapping[str, ExportedModel], model: str, tensors: Mapping[str, Array]) -> list[Array]:
-    """The tensors in the order and types of `forward`. A misshapen call fails here, before it joins a batch."""
+    """The tensors in the order and types of `forward`. A misshapen call fails here, not in a batch."""
     if model not in models:
         raise Unavailable(f"The bundle has no model named {model}.")
     specs = models[model].signature.inputs
@@ -27,7 +27,7 @@ def arguments(models: Mapping[str, ExportedModel], model: str, tensors: Mapping[
 
 
 async def warm_up(host: ModelHost, models: Mapping[str, ExportedModel]) -> None:
-    """Runs every model once. Also the health check: Triton calls a model ready even after its process died."""
+    """Runs every model once. Also the health check: to Triton, a model whose process died is still ready."""
     await asyncio.gather(*(host.infer(name, _zeros(model)) for name, model in models.items()))
 
 
