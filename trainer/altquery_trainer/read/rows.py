@@ -1,0 +1,159 @@
+"""A log's columns of text as typed rows, with a count of those that cannot be used."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import polars as pl
+
+from altquery.errors import BadInput
+from altquery.parse.words import normalise
+from altquery_trainer.read import cells
+from altquery_trainer.read.personal import is_personal
+from altquery_trainer.read.settings import DateOrder
+from altquery_trainer.read.times import TIME, parse_times
+
+SCHEMA = pl.Schema(
+    {
+        "query": pl.String(),
+        "user": pl.String(),
+        "session": pl.String(),
+        "time": TIME,
+        "tenant": pl.String(),
+        "doc_id": pl.String(),
+        "url": pl.String(),
+        "position": pl.Int32(),
+        "results": pl.List(pl.String),
+        "count": pl.Float64(),
+    }
+)
+CLICKED = pl.col("doc_id").is_not_null() | pl.col("url").is_not_null()
+LONGEST_QUERY = 512
+
+_BOT_AGENT = r"(?i)bot[/;)-]|\bbot\b|crawl|spider|slurp|headless|lighthouse|pingdom|uptime|scrapy"
+
+
+def drop(
+    rows: pl.DataFrame, unwanted: pl.Expr | pl.Series, reason: str, skipped: Counter[str]
+) -> pl.DataFrame:
+    """The other rows. Those dropped are counted under `reason`."""
+    mask = rows.select(unwanted).to_series().fill_null(False)
+    if not mask.any():
+        return rows
+    skipped[reason] += int(mask.sum())
+    return rows.filter(~mask)
+
+
+def with_text_columns(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    return rows.with_columns(
+        pl.lit(None, pl.String).alias(name) for name in names if name not in rows.columns
+    )
+
+
+def usable_queries(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """The rows whose query may be learned from, with that query normalised."""
+    typed = rows["query"].drop_nulls().unique()
+    normal = pl.Series([normalise(query) for query in typed], dtype=pl.String)
+    personal = pl.Series(
+        [text for text in normal if len(text) <= LONGEST_QUERY and is_personal(text)], dtype=pl.String
+    )
+    query = pl.col("query")
+    rows = rows.with_columns(query.replace_strict(typed, normal, default="", return_dtype=pl.String))
+    rows = drop(rows, query.fill_null("") == "", "no query", skipped)
+    rows = drop(rows, query.str.len_chars() > LONGEST_QUERY, f"over {LONGEST_QUERY} characters", skipped)
+    return drop(rows, query.is_in(personal.implode()), "e-mail address, phone or card number", skipped)
+
+
+def type_cells(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """One source's cells with their types. Queries and times are left to `finish_rows`."""
+    present = set(rows.columns)
+    if "agent" in present:
+        rows = drop(rows, pl.col("agent").str.contains(_BOT_AGENT), "bots", skipped)
+    if "count" in present:
+        rows = _with_counts(rows, skipped)
+    readers = {
+        "user": cells.person,
+        "session": cells.person,
+        "time": cells.value,
+        "date": cells.value,
+        "doc_id": cells.identifier,
+        "url": cells.value,
+        "position": lambda cell: (
+            cell.str.strip_chars().cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
+        ),
+        "results": _shown_ids,
+        "tenant": lambda cell: cell.str.strip_chars(),
+    }
+    rows = rows.with_columns(
+        read(pl.col(role)).alias(role) for role, read in readers.items() if role in present
+    )
+    rows = with_text_columns(rows, ["time"])
+    rows = rows.with_columns(
+        pl.lit(None, kind).alias(role) for role, kind in SCHEMA.items() if role not in rows
+    )
+    if "date" in present:
+        clock_only = pl.col("time").str.contains(r"^\d\d?:\d\d").fill_null(True)
+        joined = pl.concat_str("date", "time", separator=" ", ignore_nulls=True)
+        rows = rows.with_columns(
+            time=pl.when(clock_only & pl.col("date").is_not_null()).then(joined).otherwise("time")
+        )
+    if "clicked" in present:
+        rows = rows.with_columns(
+            pl.when(~cells.is_no(pl.col("clicked"))).then(pl.col("doc_id", "url")).name.keep()
+        )
+    rows = _one_click_a_row(rows.drop("agent", "date", "clicked", strict=False))
+    return rows.with_columns(tenant=pl.col("tenant").fill_null(""), position=_position(rows, present))
+
+
+def finish_rows(rows: pl.DataFrame, order: DateOrder, skipped: Counter[str]) -> pl.DataFrame:
+    """Reads the queries and times of all sources at once: one file's dates may settle another's order."""
+    rows = usable_queries(rows, skipped)
+    times = parse_times(rows["time"], order)
+    rows = _with_parsed(rows, times, "Write times as ISO 8601 or epoch seconds", skipped)
+    return rows.select(*SCHEMA, pl.exclude(*SCHEMA))
+
+
+def _with_counts(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    rows = rows.with_columns(count=cells.value(pl.col("count")))
+    counts = rows.select(count=cells.amount(pl.col("count"))).to_series()
+    rows = _with_parsed(rows, counts, "Write counts as numbers", skipped)
+    return drop(rows, pl.col("count") <= 0, "count of zero", skipped)
+
+
+def _with_parsed(rows: pl.DataFrame, parsed: pl.Series, fix: str, skipped: Counter[str]) -> pl.DataFrame:
+    """A few unreadable cells cost their rows. Most of a column means that it was misunderstood."""
+    role = parsed.name
+    unreadable = parsed.is_null() & rows[role].is_not_null()
+    if unreadable.sum() > parsed.count():
+        raise BadInput(
+            f"{rows[role].filter(unreadable)[0][:60]!r} is not a {role}, like most of its column. {fix}, "
+            f"name another column with --column {role}=NAME, or ignore this one with --column {role}=."
+        )
+    return drop(rows.with_columns(parsed), unreadable, f"unreadable {role}", skipped)
+
+
+def _shown_ids(cell: pl.Expr) -> pl.Expr:
+    # A column named "results" or "hits" more often holds their number.
+    only_totals = cells.value(cell).str.contains(r"^\d+(?:\.0|(?:,\d{3})?)$").all()
+    return cells.id_list(pl.when(~only_totals).then(cell))
+
+
+def _one_click_a_row(rows: pl.DataFrame) -> pl.DataFrame:
+    for role in ("doc_id", "url"):
+        listed = pl.col(role).str.starts_with("[")
+        if rows.select(listed.any()).item():
+            clicks = pl.when(listed).then(cells.id_list(pl.col(role))).otherwise(pl.concat_list(role))
+            rows = rows.with_columns(clicks.alias(role)).explode(role, empty_as_null=True)
+    return rows
+
+
+def _position(rows: pl.DataFrame, present: set[str]) -> pl.Expr:
+    """From 1, and only for clicks. A source with a click at 0 counts from 0."""
+    given = pl.when(CLICKED & (pl.col("position") >= 0)).then("position")
+    position = given + (given == 0).any().cast(pl.Int32)
+    if "results" not in present:
+        return position
+    shown = rows.select("doc_id", "results").with_row_index().drop_nulls()
+    shown = shown.with_columns(place=pl.int_ranges(1, pl.col("results").list.len() + 1, dtype=pl.Int32))
+    found = shown.lazy().explode("results", "place").filter(pl.col("results") == pl.col("doc_id")).collect()
+    places = pl.repeat(None, rows.height, dtype=pl.Int32, eager=True).scatter(found["index"], found["place"])
+    return position.fill_null(places)
