@@ -13,7 +13,7 @@ class ModelSettings:
     )
     layers: int = option(1, "LSTM layers of the char-LSTM. More decode slower.", at_least=1, at_most=4)
     hidden_size: int = option(
-        384, "Width of the char-LSTM. Wider completes better and decodes slower.", at_least=16, at_most=2048
+        256, "Width of the char-LSTM. Wider completes better and decodes slower.", at_least=16, at_most=2048
     )
     unroll: int = option(64, "Characters that the char-LSTM learns across.", at_least=8, at_most=512)
     learning_rate: float = option(

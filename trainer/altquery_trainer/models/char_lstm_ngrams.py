@@ -1,0 +1,141 @@
+"""Character n-grams mixed into the char-LSTM's prediction. They recall rare words that it blurs."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from altquery.decode.layout import START, UNKNOWN
+
+ORDERS = (3, 4, 5, 6, 8, 10, 13, 16)
+FOLLOWERS = 4  # next characters kept for each context
+MOST_CONTEXTS = 1_000_000
+BUCKETS = 10  # of counts, by powers of two
+
+
+class NgramMixer(nn.Module):
+    """Contexts are stored as hashes, each with its likeliest next symbols and their weights."""
+
+    multipliers: Tensor
+    hashes: Tensor
+    followers: Tensor
+    weights: Tensor
+
+    def __init__(self, counts: "NgramCounts", trust: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("multipliers", _multipliers())
+        self.register_buffer("hashes", counts.hashes)
+        self.register_buffer("followers", counts.followers)
+        self.register_buffer("weights", (counts.shares * trust[counts.kinds.int()]).bfloat16())
+
+    def forward(self, probabilities: Tensor, written: Tensor) -> Tensor:
+        """Adds to probabilities [rows, symbols], which then need normalising."""
+        recent = written[:, -self.multipliers.size(0) :]
+        rows = _find(self.hashes, recent.double().mm(self.multipliers)).view(-1)
+        followers = self.followers.index_select(0, rows).view(written.size(0), -1)
+        weights = self.weights.index_select(0, rows).view_as(followers)
+        return probabilities.scatter_add_(1, followers.long(), weights.float())
+
+
+@dataclass(frozen=True)
+class NgramCounts:
+    """The first row is empty and stands for every unknown context. The last keeps a search in bounds."""
+
+    hashes: Tensor  # [contexts], sorted
+    followers: Tensor  # [contexts, FOLLOWERS]
+    shares: Tensor  # of the context's count
+    kinds: Tensor  # the order and the two counts' buckets, which decide how far a share is trusted
+
+
+def count_ngrams(stream: Tensor) -> NgramCounts:
+    hashes, following = _contexts(stream)
+    tables = []
+    shorter = torch.zeros_like(following)
+    for order in range(len(ORDERS)):
+        unique, context, totals = hashes[:, order].long().unique(return_inverse=True, return_counts=True)
+        # A context that occurs exactly where its shorter form does says nothing new.
+        informative = totals[context] != shorter
+        shorter = totals[context]
+        kept, context = context[informative].unique(return_inverse=True)
+        followers, counts = _likeliest(context, following[informative], len(kept))
+        totals = totals[kept, None]
+        kinds = (order * BUCKETS + _bucket(totals)) * BUCKETS + _bucket(counts)
+        tables.append((totals[:, 0], unique[kept].double(), followers, counts / totals, kinds.short()))
+    totals, hashes, *columns = (torch.cat(column) for column in zip(*tables, strict=True))
+    rows = totals.argsort(descending=True, stable=True)[:MOST_CONTEXTS]
+    rows = rows[hashes[rows].argsort()]
+    return NgramCounts(
+        torch.cat([hashes.new_tensor([-1]), hashes[rows], hashes.new_tensor([torch.inf])]),
+        *(nn.functional.pad(column[rows], (0, 0, 1, 1)) for column in columns),
+    )
+
+
+def fit_trust(counts: NgramCounts, held_out: Tensor, lstm_probabilities: Tensor) -> Tensor:
+    """The weight of each kind of n-gram, against 1 for the LSTM, that best predicts a held-out stream.
+
+    `lstm_probabilities` has the LSTM's probability of each symbol of the stream after the first.
+    """
+    hashes, following = _contexts(held_out)
+    lstm_probabilities = lstm_probabilities[_predictable(held_out)]
+    rows = _find(counts.hashes, hashes)
+    place, order, slot = counts.shares[rows].nonzero().unbind(1)
+    entries = rows[place, order], slot
+    shares, kinds = counts.shares[entries], counts.kinds[entries].long()
+    right = counts.followers[entries] == following[place]
+    by_order = torch.zeros(len(ORDERS), 1, requires_grad=True)
+    by_counts = torch.zeros(1, BUCKETS**2, requires_grad=True)
+    by_both = torch.zeros(len(ORDERS), BUCKETS**2, requires_grad=True)
+    optimiser = torch.optim.Adam([by_order, by_counts, by_both], lr=0.15)
+    for _ in range(60):
+        weights = shares * (by_order + by_counts + by_both).exp().view(-1).index_select(0, kinds)
+        mass = torch.ones_like(lstm_probabilities).index_add(0, place, weights)
+        loss = (mass / lstm_probabilities.index_add(0, place, weights * right)).log().sum()
+        optimiser.zero_grad()
+        (loss + by_order.square().sum() + by_counts.square().sum() + by_both.square().sum()).backward()
+        optimiser.step()
+    return (by_order + by_counts + by_both).detach().exp().view(-1)
+
+
+def _multipliers() -> Tensor:
+    """[longest order, orders]. Small enough that a hash is exact in float64, which a GPU can multiply."""
+    longest = max(ORDERS)
+    values = torch.randint(2**36, (longest, len(ORDERS)), generator=torch.Generator().manual_seed(0))
+    return (values * (torch.arange(longest, 0, -1)[:, None] <= torch.tensor(ORDERS))).double()
+
+
+def _predictable(stream: Tensor) -> Tensor:
+    return (stream[1:] != START) & (stream[1:] != UNKNOWN)
+
+
+def _contexts(stream: Tensor) -> tuple[Tensor, Tensor]:
+    """The hashes [places, orders] before each symbol of the stream, and that symbol."""
+    longest = max(ORDERS)
+    places = torch.arange(len(stream))
+    since_start = places - (places * (stream == START)).cummax(0).values
+    recent = nn.functional.pad(stream, (longest - 1, 0)).unfold(0, longest, 1)
+    ages, multipliers = torch.arange(longest - 1, -1, -1), _multipliers()
+    blocks = _predictable(stream).nonzero()[:, 0].split(50_000)
+    hashes = [(recent[block] * (ages <= since_start[block, None])).double() @ multipliers for block in blocks]
+    return torch.cat(hashes), stream[1:][_predictable(stream)]
+
+
+def _likeliest(context: Tensor, following: Tensor, contexts: int) -> tuple[Tensor, Tensor]:
+    """The most frequent followers of each context, and their counts: both [contexts, FOLLOWERS]."""
+    pairs, counts = (context << 16 | following).unique(return_counts=True)
+    order = ((pairs >> 16 << 32) - counts).argsort(stable=True)
+    pairs, counts = pairs[order], counts[order]
+    context = pairs >> 16
+    rank = torch.arange(len(pairs)) - torch.searchsorted(context, context)
+    top = rank < FOLLOWERS
+    table = torch.zeros(contexts, FOLLOWERS, 2, dtype=torch.long)
+    table[context[top], rank[top]] = torch.stack([pairs & 0xFFFF, counts], 1)[top]
+    return table[..., 0].short(), table[..., 1]
+
+
+def _bucket(counts: Tensor) -> Tensor:
+    return counts.clamp(min=1).log2().ceil().long().clamp(max=BUCKETS - 1)
+
+
+def _find(known: Tensor, hashes: Tensor) -> Tensor:
+    rows = torch.searchsorted(known, hashes)
+    return rows.mul_(known.take(rows) == hashes)
