@@ -1,0 +1,1 @@
+"""Splits a history of queries into tasks."""

@@ -1,0 +1,33 @@
+"""The learned similarity: the probability that two queries serve one task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from altquery.arrays import Floats, Ints
+from altquery.tasks.concepts import ConceptTable
+from altquery.tasks.features import Overlaps
+
+_PAIRS_AT_ONCE = 4096  # their features stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class TaskModel:
+    """Two logistic regressions over FEATURES: for pairs whose times are known, and for the others."""
+
+    weights: Floats  # [2, FEATURES]
+    biases: Floats  # [2]
+    threshold: float  # above this similarity, queries or subtasks are one task
+    subtask_threshold: float  # above this, two queries in a row stay together whatever the others say
+    concepts: ConceptTable
+
+
+def similarity(model: TaskModel, overlaps: Overlaps, left: Ints, right: Ints) -> Floats:
+    logits = np.empty((2, len(left)), np.float32)
+    for start in range(0, len(left), _PAIRS_AT_ONCE):
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        logits[:, some] = model.weights @ overlaps.features(left[some], right[some])
+    timed, untimed = logits + model.biases[:, None]
+    probabilities: Floats = expit(np.where(np.isnan(overlaps.history.seconds[left, right]), untimed, timed))
+    return probabilities

@@ -1,0 +1,1 @@
+"""Fits the task model, and labels a log with it."""
