@@ -167,7 +167,7 @@ def _respellings(table: SpellingTable, word: str) -> dict[str, float]:
     most_edits = 1 if len(word) <= 4 else 2
     fold = None if "".join(near).isascii() else without_accents
     close = process.extract(
-        plain, near, scorer=OSA.distance, processor=fold, score_cutoff=most_edits, limit=24
+        plain, near, scorer=OSA.distance, processor=fold, score_cutoff=most_edits, limit=14
     )
     close += process.extract(plain, list(heard), scorer=OSA.distance, score_cutoff=len(word) // 2, limit=8)
     costs = {

@@ -56,12 +56,12 @@ def slip_cost(typed: str, meant: str, *, sounds_alike: bool) -> float:
     typed, meant = without_accents(typed), without_accents(meant)
     if typed == meant:
         return _ACCENT
-    edits = Levenshtein.editops(typed, meant).as_list()
+    edits = Levenshtein.editops(typed, meant)
     distance = OSA.distance(typed, meant)
     if distance < len(edits):
         cost = _COMMON_SLIP + _STRAY_KEY * (distance - 1)
     else:
-        cost = sum(_edit_cost(kind, typed, at, meant, meant_at) for kind, at, meant_at in edits)
+        cost = sum(_edit_cost(edit.tag, typed, edit.src_pos, meant, edit.dest_pos) for edit in edits)
     if typed[0] != meant[0]:
         cost += _AT_FIRST_LETTER
     return min(cost, _BY_EAR + _BY_EAR_PER_EDIT * distance) if sounds_alike else cost
