@@ -29,7 +29,7 @@ MIN_CATEGORY_SHARE = 0.2  # of the titles with a term; below it the term says no
 
 
 def build_concepts(source: Path | None, categories: Sequence[tuple[str, str]] = ()) -> ConceptTable:
-    """From (category, title) pairs and `source`: a Probase file, a WordNet folder, or an installed WordNet."""
+    """From (category, title) pairs and `source`: a Probase file, a WordNet folder or the system's."""
     source = source or installed_wordnet()
     sources = [_from_categories(categories)]
     if source:
@@ -82,7 +82,7 @@ def _read_probase(path: Path) -> pl.DataFrame:
             raise BadInput(f"{path} must have three columns, in this order: concept, instance, count.")
         first_line = dict(zip(IS_A, table.names, strict=False))
         rows, _ = table.select(first_line)
-    # Probase has no header, so the first line may be a pair. A header falls out, since its count is no number.
+    # Probase has no header, so the first line may be a pair. A header falls out: its count is no number.
     pairs = pl.concat([pl.DataFrame([first_line]), rows]).with_columns(count=cells.amount(pl.col("count")))
     pairs = pairs.drop_nulls().filter(pl.col("count") > 0)
     if pairs.is_empty():

@@ -9,7 +9,7 @@ from altquery_trainer.tasks.histories import Encode, encoded, in_windows, varied
 
 
 def label_tasks(model: TaskModel, rows: pl.DataFrame, encode: Encode) -> pl.Series:
-    """Task numbers from 1, in order of first row and never shared by two people. Null with no user or session."""
+    """Task numbers from 1, never shared by two people. Null where there is no user or session."""
     placed = in_windows(rows)
     # A task is named by one of its rows. Most windows hold a single query, and need no model.
     names = np.full(len(rows), -1)

@@ -47,7 +47,7 @@ def _start(bias: float, timing: dict[str, float]) -> Regression:
     return Regression(np.array([weights.get(name, 0) for name in FEATURES], np.float64), bias)
 
 
-# Round numbers, fitted to no data: a shared subject makes a task, and so does a slight likeness within minutes.
+# Round numbers, fitted to no data: a shared subject makes a task, as does a slight likeness within minutes.
 TIMED_START = _start(
     -4.5, {"within 10 minutes": 1.5, "within 2 hours": 1, "within a day": 0.5, "adjacency": 0.5}
 )
@@ -80,7 +80,7 @@ def sample_pairs(
 def fit_regression(
     features: Floats, same_task: Array, importance: Floats, start: Regression, used: Collection[str]
 ) -> Regression:
-    """Stays near `start` where the evidence is thin. No weight is negative, so likeness never parts two queries."""
+    """Stays near `start` where evidence is thin. No weight is negative: likeness never parts two queries."""
     is_used = np.array([name in used for name in FEATURES])
     inputs = np.column_stack([features[:, is_used], np.ones(len(features))])
     first = np.append(start.weights[is_used], start.bias)
