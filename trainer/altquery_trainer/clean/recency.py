@@ -8,7 +8,7 @@ _STRAY_AFTER = timedelta(days=365)
 
 
 def recency(rows: pl.DataFrame, half_life_days: float) -> pl.Expr:
-    """A factor that is 1 at the log's end and halves with each half-life before it. 1 where time is unknown."""
+    """1 at the log's end and where time is unknown, halved for each half-life before the end."""
     newest = _newest_plausible(rows["time"].drop_nulls())
     if newest is None or half_life_days <= 0:
         return pl.repeat(1.0, pl.len()).alias("recency")

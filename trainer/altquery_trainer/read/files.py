@@ -36,7 +36,8 @@ def _is_data(file: Path, folder: Path) -> bool:
     hidden = any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
     # Spark and Hadoop name their output part-00000.gz.
     named_as_data = extension(file) in _DATA or file.suffix.lower() in _COMPRESSED
-    return named_as_data and not hidden and file.is_file()
+    is_note = file.stem.upper() in {"README", "LICENSE", "LICENCE"}
+    return named_as_data and not hidden and not is_note and file.is_file() and file.stat().st_size > 0
 
 
 @contextmanager

@@ -45,8 +45,9 @@ class JsonTable:
 
     def select(self, columns: Mapping[str, str]) -> tuple[pl.DataFrame, int]:
         pointers = [pointer for name in columns.values() for pointer in self._pointers[name]]
+        places = {pointer: f"cells[{place}]" for place, pointer in enumerate(pointers, 1)}
         picks = ", ".join(
-            f'coalesce({", ".join(f"cells[{pointers.index(one) + 1}]" for one in self._pointers[name])}) "{key}"'
+            f'coalesce({", ".join(places[pointer] for pointer in self._pointers[name])}) AS "{key}"'
             for key, name in columns.items()
         )
         cells = duckdb.FunctionExpression(

@@ -29,7 +29,10 @@ SCHEMA = pl.Schema(
 CLICKED = pl.col("doc_id").is_not_null() | pl.col("url").is_not_null()
 LONGEST_QUERY = 512
 
-_BOT_AGENT = r"(?i)bot[/;)-]|\bbot\b|crawl|spider|slurp|headless|lighthouse|pingdom|uptime|scrapy"
+_EMPTY, _TOO_LONG = "no query", f"over {LONGEST_QUERY} characters"
+_PERSONAL = "e-mail address, phone or card number"
+_FAULTS = [_EMPTY, _TOO_LONG, _PERSONAL]
+_BOT_AGENT = r"(?i)bot[/-]|\bbot\b|crawl|spider|slurp|headless|lighthouse|pingdom|uptime|scrapy"
 
 
 def drop(
@@ -51,16 +54,25 @@ def with_text_columns(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
 
 def usable_queries(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     """The rows whose query may be learned from, with that query normalised."""
-    typed = rows["query"].drop_nulls().unique()
-    normal = pl.Series([normalise(query) for query in typed], dtype=pl.String)
-    personal = pl.Series(
-        [text for text in normal if len(text) <= LONGEST_QUERY and is_personal(text)], dtype=pl.String
+    distinct = rows.select(pl.col("query").unique())
+    normal = [normalise(query or "") for query in distinct["query"]]
+    distinct = distinct.with_columns(
+        normal=pl.Series(normal, dtype=pl.String),
+        fault=pl.Series(map(_fault, normal), dtype=pl.Enum(_FAULTS)),
     )
-    query = pl.col("query")
-    rows = rows.with_columns(query.replace_strict(typed, normal, default="", return_dtype=pl.String))
-    rows = drop(rows, query.fill_null("") == "", "no query", skipped)
-    rows = drop(rows, query.str.len_chars() > LONGEST_QUERY, f"over {LONGEST_QUERY} characters", skipped)
-    return drop(rows, query.is_in(personal.implode()), "e-mail address, phone or card number", skipped)
+    read = rows.select("query").join(
+        distinct, on="query", how="left", nulls_equal=True, maintain_order="left"
+    )
+    skipped.update(dict(read["fault"].drop_nulls().value_counts().sort("fault").rows()))
+    return rows.with_columns(query=read["normal"]).filter(read["fault"].is_null())
+
+
+def _fault(query: str) -> str | None:
+    if not query:
+        return _EMPTY
+    if len(query) > LONGEST_QUERY:
+        return _TOO_LONG
+    return _PERSONAL if is_personal(query) else None
 
 
 def type_cells(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
@@ -106,10 +118,8 @@ def type_cells(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
 
 def finish_rows(rows: pl.DataFrame, order: DateOrder, skipped: Counter[str]) -> pl.DataFrame:
     """Reads the queries and times of all sources at once: one file's dates may settle another's order."""
-    rows = usable_queries(rows, skipped)
-    times = parse_times(rows["time"], order)
-    rows = _with_parsed(rows, times, "Write times as ISO 8601 or epoch seconds", skipped)
-    return rows.select(*SCHEMA, pl.exclude(*SCHEMA))
+    rows = _with_parsed(rows, parse_times(rows["time"], order), "Write times as ISO 8601", skipped)
+    return usable_queries(rows, skipped).select(*SCHEMA, pl.exclude(*SCHEMA))
 
 
 def _with_counts(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:

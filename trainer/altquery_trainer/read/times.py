@@ -7,6 +7,7 @@ from altquery_trainer.read.settings import DateOrder
 
 TIME = pl.Datetime("us")
 
+_SLICE = 250_000
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?$"
 _PARTS = (
     r"^(?<date>.+?)"
@@ -19,16 +20,25 @@ _ORDERLESS = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y", "%Y %m
 
 def parse_times(texts: pl.Series, order: DateOrder) -> pl.Series:
     """Null where a text is no time. A time with no zone is taken to be UTC."""
-    times = pl.repeat(None, len(texts), dtype=TIME, eager=True)
-    for parse in (_iso, _numeric, lambda rest: _spelled(rest, order)):
-        unread = (times.is_null() & texts.is_not_null()).arg_true()
-        if len(unread):
-            times = times.scatter(unread, parse(texts.gather(unread)))
-    return times.alias(texts.name)
+    # In slices, because each step copies its text.
+    parts = pl.concat(_parts(texts.slice(start, _SLICE)) for start in range(0, len(texts) or 1, _SLICE))
+    spellings = parts.select(pl.col("date").drop_nulls().unique(maintain_order=True)).to_series()
+    if spellings.is_empty():
+        return parts["time"].alias(texts.name)
+    day = pl.col("date").replace_strict(spellings, _dates(spellings, order), default=None)
+    return parts.select(pl.coalesce("time", day.cast(TIME) + pl.col("clock")).alias(texts.name)).to_series()
+
+
+def _parts(texts: pl.Series) -> pl.DataFrame:
+    """A `time` where the text settles it. Otherwise the `date` as it is spelled, and the `clock` in UTC."""
+    times = _iso(texts)
+    if times.count() < texts.count():
+        times = times.fill_null(_numeric(texts))
+    return _date_and_clock(texts.set(times.is_not_null(), None)).with_columns(time=times)
 
 
 def _iso(texts: pl.Series) -> pl.Series:
-    """The commonest spelling, read several times faster than `_spelled` would."""
+    """The commonest spelling, read several times faster than `_date_and_clock` would."""
     text = pl.first()
     plain = pl.when(text.str.contains(_ISO)).then(
         text.str.strip_suffix("Z").str.replace("T", " ", literal=True)
@@ -49,22 +59,16 @@ def _numeric(texts: pl.Series) -> pl.Series:
     return texts.to_frame().select(pl.coalesce(readings)).to_series()
 
 
-def _spelled(texts: pl.Series, order: DateOrder) -> pl.Series:
-    parts = texts.str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
-    spellings = parts["date"].drop_nulls().unique(maintain_order=True)
-    if spellings.is_empty():
-        return pl.repeat(None, len(texts), dtype=TIME, eager=True)
-    day = pl.col("date").replace_strict(spellings, _dates(spellings, order), default=None).cast(TIME)
-
+def _date_and_clock(texts: pl.Series) -> pl.DataFrame:
     def number(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_null(0)
 
     hour = (number("hour") % 12 + 12 * (pl.col("half") == "pm").cast(pl.Int8)).fill_null(number("hour"))
     zone = (number("zone_hours") * 60 + number("zone_minutes")) * pl.when(sign="-").then(-1).otherwise(1)
     micros = (((hour * 60 + number("minute") - zone) * 60 + number("second")) * 1e6).round()
-    return parts.select(
-        pl.when(hour <= 24).then(day + micros.cast(pl.Int64).cast(pl.Duration("us")))
-    ).to_series()
+    clock = pl.when(hour <= 24).then(micros.cast(pl.Int64).cast(pl.Duration("us")))
+    parts = texts.str.to_lowercase().str.extract_groups(_PARTS).struct.unnest()
+    return parts.select("date", clock=clock)
 
 
 def _dates(spellings: pl.Series, order: DateOrder) -> pl.Series:
