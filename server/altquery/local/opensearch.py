@@ -98,6 +98,7 @@ def _configure(scratch: Path, home: Path, data: Path, port: int) -> None:
     # The GC log, crash report and heap dump would go into the installation, which is shared.
     options = (config / "jvm.options").read_text().splitlines()
     kept = [line for line in options if "logs/" not in line and "HeapDump" not in line]
+    kept.append("-XX:-AlwaysPreTouch")  # take the heap's memory as it is needed, not all at the start
     (config / "jvm.options").write_text("\n".join(kept))
 
 
