@@ -9,7 +9,7 @@ import torch
 from altquery.decode.completer import CHAR_LSTM, Completer, PrefixMemory
 from altquery.errors import BadInput
 from altquery.hosts.embedded import EmbeddedHost
-from altquery_trainer.models.beam_cell import FoldedLstm
+from altquery_trainer.models.beam_cell import FoldedLstm, state_size
 from altquery_trainer.models.char_lstm import CharLstm
 from altquery_trainer.models.char_lstm_training import train_char_lstm
 from altquery_trainer.settings import ModelSettings
@@ -147,10 +147,10 @@ def test_the_folded_lstm_is_the_trained_one(layers):
     torch.manual_seed(0)
     network = CharLstm(symbols=9, hidden_size=16, layers=layers)
     folded, symbols = FoldedLstm(network.embedding, network.lstm), torch.randint(9, (2, 5))
-    state = torch.zeros(2, 2 * 16 * layers)
+    state = list(torch.zeros(2, state_size(16, layers)).chunk(2 * layers, 1))
     for column in symbols.T:
-        hidden, state = folded(state, column, None)
-    torch.testing.assert_close(network.output(hidden), network(symbols)[:, -1])
+        state = folded(state, column, None)
+    torch.testing.assert_close(network.output(state[-1][:, :16]), network(symbols)[:, -1])
 
 
 def test_one_query_is_enough_and_none_is_refused(tmp_path):

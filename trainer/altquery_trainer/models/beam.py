@@ -3,19 +3,20 @@
 import torch
 from torch import Tensor, nn
 
-from altquery.decode.layout import DEAD, END, BeamShape
+from altquery.decode.layout import DEAD, END, PADDING, START, UNKNOWN, BeamShape
 
 
 class BeamSearch(nn.Module):
     """Advances the beams by a few steps. `altquery.decode.layout` describes the tensors.
 
-    `step(state, written, context)` reads the last symbol of each row of `written`, and returns the
-    log-probabilities of the next symbol and the new state. Its rows are requests x live beams.
+    `step(state, symbols, written, context)` reads `symbols`, the last column of `written`, and returns the
+    log-probabilities of the next symbol and the new state. Its rows are requests x live beams,
+    and its state is a list of `parts` tensors of one size.
     """
 
-    def __init__(self, step: nn.Module, shape: BeamShape) -> None:
+    def __init__(self, step: nn.Module, shape: BeamShape, parts: int) -> None:
         super().__init__()
-        self.step = step
+        self.step, self.parts = step, parts
         self.width, self.length, self.steps = shape.width, shape.length, shape.steps
         self.results, self.end, self.dead = shape.results, END, DEAD
 
@@ -23,18 +24,18 @@ class BeamSearch(nn.Module):
         requests = beams.size(0)
         temperature, seed, best = controls[:, 0], controls[:, 1].long(), controls[:, 2:]
         sampling = bool(temperature.max() > 0)
-        request_rows = torch.arange(requests, device=beams.device).unsqueeze(1)
-        live = max(1, _live(beams[:, :, 0], best))
-        ranks, scores = beams[:, :live, 0], beams[:, :live, 1]
-        written = beams[:, :live, 2 : 2 + self.length].flatten(0, 1).long()
-        state = beams[:, :live, 2 + self.length :].flatten(0, 1)
+        live = max(1, _live(beams.select(2, 0), best))
+        rows = beams.narrow(1, 0, live).flatten(0, 1)
+        ranks, scores, written, packed = rows.split([1, 1, self.length, rows.size(1) - 2 - self.length], 1)
+        written, state = written.long(), list(packed.chunk(self.parts, 1))
+        symbols = written.select(1, -1)
         ended_ranks: list[Tensor] = []
         ended_scores: list[Tensor] = []
         ended_texts: list[Tensor] = []
         for step in range(self.steps):
-            log_probabilities, state = self.step(state, written, context)
-            symbols = log_probabilities.size(1)
-            next_scores = log_probabilities.view(requests, live, symbols).add_(scores.unsqueeze(2))
+            log_probabilities, state = self.step(state, symbols, written, context)
+            choices = log_probabilities.size(1)
+            next_scores = log_probabilities.add_(scores.reshape(-1, 1)).view(requests, live, choices)
             next_ranks = next_scores
             if sampling:
                 next_ranks = _sample(next_scores, ranks, temperature, seed * self.steps + step)
@@ -45,27 +46,30 @@ class BeamSearch(nn.Module):
             best = torch.cat([best, ended_ranks[-1]], 1).topk(self.results)[0]
 
             # Ranks only fall, so a beam below the last of the results can never enter them.
-            ranks, chosen = next_ranks.view(requests, -1).topk(min(self.width, live * symbols))
+            ranks, chosen = next_ranks.view(requests, -1).topk(min(self.width, live * choices))
             surviving = _live(ranks, best)
             if surviving < ranks.size(1):
-                ranks, chosen = ranks[:, : max(1, surviving)], chosen[:, : max(1, surviving)]
+                ranks, chosen = ranks.narrow(1, 0, max(1, surviving)), chosen.narrow(1, 0, max(1, surviving))
             scores = next_scores.view(requests, -1).gather(1, chosen) if sampling else ranks
-            parents = chosen.div(symbols, rounding_mode="floor")
             if requests > 1:
-                parents.add_(request_rows, alpha=live)
-            parents = parents.view(-1)
-            state = state.index_select(0, parents)
-            written = torch.cat([written.index_select(0, parents)[:, 1:], (chosen % symbols).view(-1, 1)], 1)
+                chosen = chosen + torch.arange(requests, device=chosen.device).unsqueeze(1) * (live * choices)
+            chosen = chosen.view(-1)
+            parents = chosen.div(choices, rounding_mode="trunc")
+            symbols = chosen.sub(parents, alpha=choices)
+            state = [part.index_select(0, parents) for part in state]
+            kept = written.index_select(0, parents).narrow(1, 1, self.length - 1)
+            written = torch.cat([kept, symbols.unsqueeze(1)], 1)
             live = ranks.size(1)
             if surviving == 0:
                 break
 
-        floor = best[:, -1:]
-        rows = torch.cat([ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float(), state], 1)
-        rows = rows.view(requests, live, -1)
+        floor = best.narrow(1, -1, 1)
+        rows = torch.cat(
+            [ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float(), torch.cat(state, 1)], 1
+        )
+        beams = self._fixed(rows.view(requests, live, -1), ranks.view(requests, live) > floor, self.width)
         finished = self._finished(ended_ranks, ended_scores, ended_texts)
-        beams = self._fixed(rows, ranks > floor, self.width)
-        return beams, self._fixed(finished, finished[:, :, 0] >= floor, self.results)
+        return beams, self._fixed(finished, finished.select(2, 0) >= floor, self.results)
 
     def _take_endings(self, candidates: Tensor) -> Tensor:
         column = candidates.select(2, self.end)
@@ -76,21 +80,29 @@ class BeamSearch(nn.Module):
     def _finished(self, ranks: list[Tensor], scores: list[Tensor], texts: list[Tensor]) -> Tensor:
         """The best of the texts that ended at each step."""
         requests = ranks[0].size(0)
-        widths = torch.tensor([part.size(1) for part in ranks], device=ranks[0].device)
-        steps = torch.repeat_interleave(widths).float().expand(requests, -1)
-        heads = torch.stack([torch.cat(ranks, 1), torch.cat(scores, 1), steps], 2)
+        steps: list[float] = []
+        for step, part in enumerate(ranks):
+            steps += [float(step)] * part.size(1)
+        ranked = torch.cat(ranks, 1)
+        step_column = torch.tensor(steps, device=ranked.device).expand_as(ranked)
+        heads = torch.stack([ranked, torch.cat(scores, 1), step_column], 2)
         written = torch.cat([text.view(requests, -1, self.length) for text in texts], 1)
         rows = torch.cat([heads, written.float()], 2)
-        top = heads[:, :, 0].topk(min(self.results, rows.size(1)))[1]
+        top = ranked.topk(min(self.results, len(steps)))[1]
         return rows.gather(1, top.unsqueeze(2).expand(-1, -1, rows.size(2)))
 
     def _fixed(self, rows: Tensor, keep: Tensor, size: int) -> Tensor:
         """Exactly `size` rows. The rest are blanked, as how many were computed depends on the batch."""
         fixed = rows.new_zeros([rows.size(0), size, rows.size(2)])
-        fixed[:, :, :2] = self.dead
-        filled = fixed[:, : rows.size(1)]
+        fixed.narrow(2, 0, 2).fill_(self.dead)
+        filled = fixed.narrow(1, 0, rows.size(1))
         filled.copy_(torch.where(keep.unsqueeze(2), rows, filled))
         return fixed
+
+
+def without_reserved(bias: Tensor) -> Tensor:
+    """An output layer's bias, changed so that of the reserved symbols only the end mark is ever written."""
+    return bias.detach().index_fill(0, torch.tensor([PADDING, START, UNKNOWN]), -1e4)
 
 
 def example_search(shape: BeamShape) -> tuple[Tensor, Tensor]:
@@ -100,8 +112,15 @@ def example_search(shape: BeamShape) -> tuple[Tensor, Tensor]:
 
 def _live(ranks: Tensor, best: Tensor) -> int:
     """The most beams that any request still needs. Both arguments are sorted, best first."""
-    above = ranks > best[:, -1:]
-    return int(above.count_nonzero() if above.size(0) == 1 else above.sum(1).max())
+    ranked: list[list[float]] = ranks.tolist()  # cheaper than tensor operations at this size
+    finished: list[list[float]] = best.tolist()
+    most = 0
+    for request, row in enumerate(ranked):
+        live = len(row)
+        while live > most and row[live - 1] <= finished[request][-1]:
+            live -= 1
+        most = live
+    return most
 
 
 def _sample(scores: Tensor, parent_ranks: Tensor, temperature: Tensor, seed: Tensor) -> Tensor:
@@ -113,7 +132,7 @@ def _sample(scores: Tensor, parent_ranks: Tensor, temperature: Tensor, seed: Ten
     uniform = _uniform(seed, scores.size(1) * scores.size(2)).view_as(scores)
     noisy = scores.clamp(min=-1e9) / temperature.clamp(min=0.01) - uniform.log().neg().log()
     below_best = (noisy - noisy.amax(2, keepdim=True)).expm1().neg().log()
-    ranks = -torch.logaddexp(-parent_ranks.unsqueeze(2), below_best - noisy)
+    ranks = -torch.logaddexp(-parent_ranks.reshape(scores.size(0), -1, 1), below_best - noisy)
     return torch.where(temperature > 0, ranks, scores)
 
 

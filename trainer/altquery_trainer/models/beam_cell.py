@@ -1,64 +1,94 @@
-"""A trained LSTM rearranged to take one step quickly."""
+"""A trained LSTM rearranged to take one step in few operations.
+
+int8 scales a layer's input by its range over the whole batch. Every int8 input here lies within [-1, 1]
+and ends in two pinned values, -1 and 1, so a request's answer does not depend on the requests beside it.
+"""
 
 import torch
 from torch import Tensor, nn
 
+PINS = (-1.0, 1.0)
+FEWEST_INT8_WEIGHTS = 40_000  # a smaller layer spends more on quantising than it saves
 
-class BoundedLinear(nn.Module):
-    """A linear layer for inputs within [-1, 1].
 
-    int8 scales its input by the range of the whole batch. Two extra columns pin that range,
-    so that a request's answer does not depend on the requests beside it.
+def pinned_linear(weight: Tensor, bias: Tensor) -> nn.Module:
+    """A layer that ignores the pins at the end of its input."""
+    return _linear(_widen(weight), bias)
+
+
+def state_size(hidden_size: int, layers: int) -> int:
+    return 2 * layers * (hidden_size + len(PINS))
+
+
+def as_gates(values: Tensor) -> Tensor:
+    """From nn.LSTM's gates on the last axis to FoldedLstm's.
+
+    The pins get idle units. Candidates and cells are doubled: 2 sigmoid(2x) - 1 is a cheaper tanh(x).
     """
-
-    bounds: Tensor
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        super().__init__()
-        self.linear = nn.Linear(weight.shape[1] + 2, len(weight))
-        self.linear.load_state_dict({"weight": nn.functional.pad(weight, (0, 2)), "bias": bias})
-        self.register_buffer("bounds", torch.tensor([[-1.0, 1.0]]))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = self.linear(torch.cat([inputs, self.bounds.expand(inputs.size(0), 2)], 1))
-        return outputs
+    gates = values.detach().unflatten(-1, (4, -1)) * torch.tensor([[1], [1], [2], [1]])
+    return _widen(gates).flatten(-2)
 
 
 class FoldedLstm(nn.Module):
     """Each symbol's share of the first layer's gates is looked up, not multiplied out."""
 
     symbol_gates: Tensor
+    pins: Tensor
 
     def __init__(self, embedding: nn.Embedding, lstm: nn.LSTM) -> None:
         super().__init__()
         weights = lstm.state_dict()
-        self.size = lstm.hidden_size
         symbol_weights = weights["weight_ih_l0"][:, : embedding.embedding_dim]
-        self.register_buffer("symbol_gates", embedding.weight.detach() @ symbol_weights.T)
-        self.first = BoundedLinear(weights["weight_hh_l0"], weights["bias_ih_l0"] + weights["bias_hh_l0"])
-        self.upper = nn.ModuleList(
-            BoundedLinear(
-                torch.cat([weights[f"weight_ih_l{layer}"], weights[f"weight_hh_l{layer}"]], 1),
-                weights[f"bias_ih_l{layer}"] + weights[f"bias_hh_l{layer}"],
-            )
-            for layer in range(1, lstm.num_layers)
-        )
+        self.register_buffer("symbol_gates", as_gates(embedding.weight @ symbol_weights.T))
+        self.register_buffer("pins", torch.cat([torch.zeros(lstm.hidden_size), torch.tensor(PINS)]))
+        layers = []
+        for layer in range(lstm.num_layers):
+            inputs = [
+                _widen(weights[f"weight_{kind}_l{layer}"]) for kind in (["ih", "hh"] if layer else ["hh"])
+            ]
+            bias = weights[f"bias_ih_l{layer}"] + weights[f"bias_hh_l{layer}"]
+            layers.append(_linear(as_gates(torch.cat(inputs, 1).T).T, as_gates(bias)))
+        self.first, self.upper = layers[0], nn.ModuleList(layers[1:])
 
-    def forward(self, state: Tensor, symbols: Tensor, extra_gates: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The top layer's output and the new state: [rows, hidden and cell of each layer]."""
-        before = state.split(self.size, 1)
-        gates = self.first(before[0]).add_(self.symbol_gates.index_select(0, symbols))
+    def forward(self, state: list[Tensor], symbols: Tensor, extra_gates: Tensor | None) -> list[Tensor]:
+        """The state is each layer's cell, then its output."""
+        gates = self.first(state[1]).add_(self.symbol_gates.index_select(0, symbols))
         if extra_gates is not None:
             gates.add_(extra_gates)
-        after = _cell(gates, before[1])
+        after = self._cell(gates, state[0])
         for layer in self.upper:
             done = len(after)
-            after += _cell(layer(torch.cat([after[-2], before[done]], 1)), before[done + 1])
-        return after[-2], torch.cat(after, 1)
+            after += self._cell(layer(torch.cat([after[-1], state[done + 1]], 1)), state[done])
+        return after
+
+    def _cell(self, gates: Tensor, cell: Tensor) -> list[Tensor]:
+        admit, keep, candidate, show = gates.sigmoid_().chunk(4, 1)
+        cell = (keep * cell).addcmul_(admit, candidate, value=4).sub_(admit, alpha=2)
+        return [cell, (self.pins - show).addcmul_(cell.sigmoid(), show, value=2)]
 
 
-def _cell(gates: Tensor, cell: Tensor) -> list[Tensor]:
-    admit, keep, _, show = gates.sigmoid().chunk(4, 1)
-    candidate = gates.narrow(1, 2 * cell.size(1), cell.size(1)).tanh()
-    cell = (keep * cell).addcmul_(admit, candidate)
-    return [cell.tanh().mul_(show), cell]
+class _SmallLinear(nn.Module):
+    """Stays in float, with its weights laid out as a product of few rows is fastest."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight.detach().T.contiguous())
+        self.register_buffer("bias", bias.detach())
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.addmm(self.bias, inputs, self.weight)
+
+
+def _widen(values: Tensor) -> Tensor:
+    return nn.functional.pad(values, (0, len(PINS)))
+
+
+def _linear(weight: Tensor, bias: Tensor) -> nn.Module:
+    if weight.numel() < FEWEST_INT8_WEIGHTS:
+        return _SmallLinear(weight, bias)
+    layer = nn.Linear(weight.size(1), weight.size(0))
+    layer.load_state_dict({"weight": weight, "bias": bias})
+    return layer

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from altquery.decode.layout import END, PADDING, RESERVED_SYMBOLS, BeamShape
-from altquery_trainer.models.beam import BeamSearch
-from altquery_trainer.models.beam_cell import BoundedLinear, FoldedLstm
+from altquery.decode.layout import PADDING, BeamShape
+from altquery_trainer.models.beam import BeamSearch, without_reserved
+from altquery_trainer.models.beam_cell import FoldedLstm, pinned_linear
 from altquery_trainer.models.char_lstm_ngrams import NgramMixer
 
 EMBEDDING_SIZE = 32
@@ -29,37 +29,40 @@ class CharLstm(nn.Module):
 
 
 class CharStep(nn.Module):
-    unwritable: Tensor
-
     def __init__(self, network: CharLstm, ngrams: NgramMixer) -> None:
         super().__init__()
         self.lstm = FoldedLstm(network.embedding, network.lstm)
-        self.output = BoundedLinear(network.output.weight, network.output.bias)
+        self.output = pinned_linear(network.output.weight, without_reserved(network.output.bias))
         self.ngrams = ngrams
-        symbols = torch.arange(network.output.out_features)
-        self.register_buffer("unwritable", (symbols < RESERVED_SYMBOLS) & (symbols != END))
 
-    def forward(self, state: Tensor, written: Tensor, context: list[Tensor]) -> tuple[Tensor, Tensor]:
-        hidden, state = self.lstm(state, written[:, -1], None)
-        mass = self.ngrams(self.output(hidden).softmax(1), written)
-        return mass.div_(mass.sum(1, keepdim=True)).log_().masked_fill_(self.unwritable, -torch.inf), state
+    def forward(
+        self, state: list[Tensor], symbols: Tensor, written: Tensor, context: list[Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
+        state = self.lstm(state, symbols, None)
+        return self.ngrams(self.output(state[-1]).softmax(1), written).log_().log_softmax(1), state
 
 
 class CharDecoder(nn.Module):
     def __init__(self, network: CharLstm, ngrams: NgramMixer, shape: BeamShape) -> None:
         super().__init__()
-        self.search = BeamSearch(CharStep(network, ngrams), shape)
-        self.state_size = shape.state
+        step = CharStep(network, ngrams)
+        self.lstm, self.state_size, self.parts = step.lstm, shape.state, 2 * network.lstm.num_layers
+        self.search = BeamSearch(step, shape, self.parts)
 
     def forward(self, prompt: Tensor, beams: Tensor, controls: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Reads `prompt` into the first beam, then searches. Also returns the state after reading."""
-        read = beams[:, 0, -self.state_size :]
+        beams = beams.clone()
+        first = beams.select(1, 0).narrow(1, -self.state_size, self.state_size)
+        state = list(first.chunk(self.parts, 1))
         lengths: list[int] = prompt.count_nonzero(1).tolist()
         for place in range(max(lengths)):
-            symbols = prompt[:, place]
-            state = self.search.step.lstm(read, symbols, None)[1]  # type: ignore[operator]
-            read = state if place < min(lengths) else torch.where(symbols.unsqueeze(1) > 0, state, read)
-        beams = beams.clone()
-        beams[:, 0, -self.state_size :] = read
+            symbols = prompt.select(1, place)
+            after = self.lstm(state, symbols, None)
+            if place >= min(lengths):
+                reading = symbols.unsqueeze(1) > 0
+                after = [torch.where(reading, after[part], state[part]) for part in range(self.parts)]
+            state = after
+        read = torch.cat(state, 1)
+        first.copy_(read)
         beams, finished = self.search(beams, controls, [prompt])
-        return beams, finished, read.contiguous()
+        return beams, finished, read

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from altquery.decode.layout import START, UNKNOWN
 
-ORDERS = (3, 4, 5, 6, 8, 10, 13, 16)
+ORDERS = (4, 5, 7, 10, 14)
 FOLLOWERS = 4  # next characters kept for each context
 MOST_CONTEXTS = 1_000_000
 BUCKETS = 10  # of counts, by powers of two
@@ -18,23 +18,21 @@ class NgramMixer(nn.Module):
 
     multipliers: Tensor
     hashes: Tensor
-    followers: Tensor
-    weights: Tensor
+    entries: Tensor
 
     def __init__(self, counts: "NgramCounts", trust: Tensor) -> None:
         super().__init__()
         self.register_buffer("multipliers", _multipliers())
         self.register_buffer("hashes", counts.hashes)
-        self.register_buffer("followers", counts.followers)
-        self.register_buffer("weights", (counts.shares * trust[counts.kinds.int()]).bfloat16())
+        weights = (counts.shares * trust[counts.kinds.int()]).clamp(max=1e4)
+        self.register_buffer("entries", torch.stack([counts.followers.half(), weights.half()], 2).flatten(1))
 
     def forward(self, probabilities: Tensor, written: Tensor) -> Tensor:
         """Adds to probabilities [rows, symbols], which then need normalising."""
-        recent = written[:, -self.multipliers.size(0) :]
+        recent = written.narrow(1, -self.multipliers.size(0), self.multipliers.size(0))
         rows = _find(self.hashes, recent.double().mm(self.multipliers)).view(-1)
-        followers = self.followers.index_select(0, rows).view(written.size(0), -1)
-        weights = self.weights.index_select(0, rows).view_as(followers)
-        return probabilities.scatter_add_(1, followers.long(), weights.float())
+        entries = self.entries.index_select(0, rows).float().view(written.size(0), -1, 2)
+        return probabilities.scatter_add_(1, entries.select(2, 0).long(), entries.select(2, 1))
 
 
 @dataclass(frozen=True)
@@ -138,4 +136,4 @@ def _bucket(counts: Tensor) -> Tensor:
 
 def _find(known: Tensor, hashes: Tensor) -> Tensor:
     rows = torch.searchsorted(known, hashes)
-    return rows.mul_(known.take(rows) == hashes)
+    return rows.masked_fill_(known.take(rows) != hashes, 0)

@@ -12,7 +12,7 @@ from altquery.decode.alphabet import Alphabet
 from altquery.decode.layout import END, PADDING, START
 from altquery_trainer.models.loop import Batch
 
-MOST_CHARACTERS = 3000
+MOST_CHARACTERS = 2040  # the n-gram table holds symbols in float16, which is exact up to 2048
 
 
 def frequent_characters(sessions: Sequence[Sequence[str]]) -> str:

@@ -2,7 +2,9 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import torch
@@ -15,6 +17,7 @@ from altquery.errors import BadInput
 from altquery.hosts.protocol import ExportedModel
 from altquery_trainer.export.torchscript import export
 from altquery_trainer.models.beam import example_search
+from altquery_trainer.models.beam_cell import state_size
 from altquery_trainer.models.char_lstm import CharDecoder, CharLstm
 from altquery_trainer.models.char_lstm_ngrams import NgramMixer, count_ngrams, fit_trust
 from altquery_trainer.models.char_lstm_stream import (
@@ -27,8 +30,8 @@ from altquery_trainer.models.loop import Schedule, fit
 from altquery_trainer.settings import ModelSettings
 
 BATCH_SYMBOLS = 2048
-EPOCHS = 5  # over the distinct queries' worth of text: repeats need few steps
-FEWEST_STEPS, MOST_STEPS = 150, 3000
+EPOCHS = 6  # for each distinct query; its repeats count once each
+FEWEST_STEPS, MOST_STEPS = 200, 3500
 MOST_COUNTED, MOST_HELD_OUT = 2_000_000, 50_000  # symbols
 
 
@@ -50,8 +53,8 @@ def fit_char_lstm(
     random.Random(settings.seed).shuffle(sessions)
     steps = _steps(sessions, settings.effort)
     del sessions[max(MOST_COUNTED, steps * BATCH_SYMBOLS) // 8 :]  # more than training can read
-    state = 2 * settings.layers * settings.hidden_size
-    shape = BeamShape(width=16, length=48, steps=16, results=20, state=state)
+    state = state_size(settings.hidden_size, settings.layers)
+    shape = BeamShape(width=12, length=48, steps=16, results=20, state=state)
     alphabet = Alphabet(frequent_characters(sessions), shape)
     stream = symbol_stream(sessions, alphabet)
     training, held_out = _split(stream, settings.validation_share)
@@ -72,8 +75,9 @@ def export_char_lstm(
 
 
 def _steps(sessions: Sequence[Sequence[str]], effort: float) -> int:
-    symbols = sum(len(query) + 2 for query in {query for session in sessions for query in session})
-    return math.ceil(effort * min(MOST_STEPS, FEWEST_STEPS + EPOCHS * symbols / BATCH_SYMBOLS))
+    counts = Counter(chain.from_iterable(sessions))
+    symbols = sum((len(query) + 2) * (EPOCHS + count - 1) for query, count in counts.items())
+    return math.ceil(effort * min(MOST_STEPS, FEWEST_STEPS + symbols / BATCH_SYMBOLS))
 
 
 def _split(stream: Tensor, share: float) -> tuple[Tensor, Tensor]:

@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from altquery.decode.layout import END, PADDING, RESERVED_SYMBOLS, START, BeamShape
+from altquery.decode.layout import PADDING, START, BeamShape
 from altquery.decode.lexicon import SOURCE_WORDS
-from altquery_trainer.models.beam import BeamSearch
-from altquery_trainer.models.beam_cell import BoundedLinear, FoldedLstm
+from altquery_trainer.models.beam import BeamSearch, without_reserved
+from altquery_trainer.models.beam_cell import PINS, FoldedLstm, as_gates, pinned_linear
 
 SIZE = 128  # of the LSTM and of every vector around it
 EMBEDDING_SIZE = 64
@@ -31,7 +31,7 @@ class QueryReader(nn.Module):
         vectors = vectors * (vectors.square().mean(2, keepdim=True) + 1e-12).rsqrt()
         # Knowing the word before it lets a word be found once that one is written.
         before = self.embedding(nn.functional.pad(source[:, :-1], (1, 0), value=float(self.start)))
-        words = self.word(torch.cat([vectors[:, 1:], before], 2)) + self.places
+        words = self.word(torch.cat([vectors[:, 1:], before], 2)) + self.places[: source.size(1)]
         keys, values, bias = words.split(self.size, 2)
         bias = bias.transpose(1, 2).masked_fill((source == self.padding).unsqueeze(1), -1e4)
         return self.topic(vectors[:, 0]), keys.transpose(1, 2) / math.sqrt(self.size), bias, values
@@ -49,6 +49,8 @@ class Seq2Seq(nn.Module):
         self.output = nn.Linear(SIZE, first_copy)
 
     def loss(self, source: Tensor, vectors: Tensor, targets: Tensor) -> Tensor:
+        longest = max(1, int(source.count_nonzero(1).max()))
+        source, vectors = source[:, :longest], vectors[:, : 1 + longest]
         topic, keys, bias, values = self.reader(source, vectors)
         inputs = self.embedding(nn.functional.pad(targets[:, :-1], (1, 0), value=START))
         topics = topic.unsqueeze(1).expand(-1, targets.size(1), -1)
@@ -64,7 +66,7 @@ class Seq2Seq(nn.Module):
         )
         log_probabilities = torch.cat([logits, copy_logits], 1).log_softmax(1)
         place = torch.searchsorted(words, targets).clamp(max=len(words) - 1)
-        copy_places = torch.arange(SOURCE_WORDS, device=place.device).expand_as(copies) + len(words)
+        copy_places = torch.arange(source.size(1), device=place.device).expand_as(copies) + len(words)
         ways = log_probabilities.gather(1, torch.cat([place.unsqueeze(1), copy_places], 1))
         right = torch.cat([(words[place] == targets).unsqueeze(1), copies], 1)
         return -ways.masked_fill(~right, -1e4).logsumexp(1).mean()
@@ -80,32 +82,33 @@ class Seq2Seq(nn.Module):
 
 
 class WordStep(nn.Module):
+    pins: Tensor
+
     def __init__(self, network: Seq2Seq) -> None:
         super().__init__()
         self.lstm = FoldedLstm(network.embedding, network.lstm)
-        self.heads = BoundedLinear(network.heads.weight, network.heads.bias)
-        bias = network.output.bias.detach().clone()
-        bias[[symbol for symbol in range(RESERVED_SYMBOLS) if symbol != END]] = -1e4
-        self.output = BoundedLinear(network.output.weight, bias)
+        self.heads = pinned_linear(network.heads.weight, network.heads.bias)
+        self.output = pinned_linear(network.output.weight, without_reserved(network.output.bias))
+        self.register_buffer("pins", torch.tensor(PINS))
 
-    def forward(self, state: Tensor, written: Tensor, context: list[Tensor]) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, state: list[Tensor], symbols: Tensor, written: Tensor, context: list[Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
         source, topic_gates, topic, keys, bias, values = context
-        requests, rows = source.size(0), state.size(0)
+        requests, rows = source.size(0), symbols.size(0)
         live = rows // requests
-        hidden, state = self.lstm(state, written[:, -1], topic_gates.expand(-1, live, -1).reshape(rows, -1))
-        features, copy_logits = _attend(
-            self.heads(hidden).view(requests, live, -1), topic, keys, bias, values
-        )
-        probabilities = torch.cat(
-            [self.output(features.flatten(0, 1)), copy_logits.flatten(0, 1)], 1
-        ).softmax(1)
+        state = self.lstm(state, symbols, topic_gates.expand(-1, live, -1).reshape(rows, -1))
+        heads = self.heads(state[-1]).view(requests, live, -1)
+        features, copy_logits = _attend(heads, topic, keys, bias, values)
+        logits = self.output(torch.cat([features.view(rows, -1), self.pins.expand(rows, -1)], 1))
+        probabilities = torch.cat([logits.view(requests, live, -1), copy_logits], 2).softmax(2)
         # A copy of a word in the lexicon is the same text as writing it, so the two add up.
-        copy_columns = probabilities[:, -source.size(2) :]
+        copy_columns = probabilities.narrow(2, -source.size(2), source.size(2))
         copies = copy_columns.clone()
         copy_columns.zero_()
-        probabilities.scatter_add_(1, source.expand(-1, live, -1).reshape(rows, -1), copies)
+        probabilities.scatter_add_(2, source.expand(-1, live, -1), copies)
         # No word is written twice, so there are no loops.
-        return probabilities.log_().scatter_(1, written, -torch.inf), state
+        return probabilities.log_().view(rows, -1).scatter_(1, written, -torch.inf), state
 
 
 class Seq2SeqDecoder(nn.Module):
@@ -114,8 +117,10 @@ class Seq2SeqDecoder(nn.Module):
     def __init__(self, network: Seq2Seq, shape: BeamShape) -> None:
         super().__init__()
         self.reader = network.reader
-        self.register_buffer("topic_weights", network.lstm.state_dict()["weight_ih_l0"][:, -SIZE:].T.clone())
-        self.search = BeamSearch(WordStep(network), shape)
+        self.register_buffer(
+            "topic_weights", as_gates(network.lstm.state_dict()["weight_ih_l0"][:, -SIZE:].T)
+        )
+        self.search = BeamSearch(WordStep(network), shape, parts=2)
 
     def forward(
         self, source: Tensor, vectors: Tensor, beams: Tensor, controls: Tensor

@@ -15,6 +15,7 @@ from altquery.errors import BadInput
 from altquery.hosts.protocol import ExportedModel
 from altquery_trainer.export.torchscript import export
 from altquery_trainer.models.beam import example_search
+from altquery_trainer.models.beam_cell import state_size
 from altquery_trainer.models.loop import Schedule, fit
 from altquery_trainer.models.seq2seq import SIZE, Seq2Seq, Seq2SeqDecoder
 from altquery_trainer.models.seq2seq_pairs import (
@@ -32,7 +33,9 @@ from altquery_trainer.settings import ModelSettings
 EPOCHS = 8
 FEWEST_STEPS, MOST_STEPS = 200, 2000
 VALIDATION_BATCHES = 8
-SHAPE = BeamShape(width=6, length=TARGET_WORDS + 1, steps=TARGET_WORDS + 1, results=8, state=2 * SIZE)
+SHAPE = BeamShape(
+    width=6, length=TARGET_WORDS + 1, steps=TARGET_WORDS + 1, results=8, state=state_size(SIZE, 1)
+)
 
 
 def train_seq2seq(
