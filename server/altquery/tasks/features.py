@@ -1,6 +1,6 @@
 """How alike two queries are, in five families of features. Each grows with likeness, up to 1."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, combinations_with_replacement
@@ -80,7 +80,7 @@ class Overlaps:
         )
 
 
-def _shared_counts(kinds: Sequence[Sequence[set[Sequence[str]]]]) -> Array:
+def _shared_counts(kinds: Sequence[Sequence[Set[Hashable]]]) -> Array:
     texts = len(kinds[0])
     if texts > _FEW_TEXTS:
         return np.stack([_products(sets, np.ones(sum(map(len, sets)))).astype(np.uint8) for sets in kinds])

@@ -18,7 +18,8 @@ class TaskModel:
 
     weights: Floats  # [2, FEATURES]
     biases: Floats  # [2]
-    threshold: float  # above this similarity, queries or subtasks are one task
+    threshold: float  # above this mean similarity, subtasks merge
+    edge_threshold: float  # for Sequential Cut and Graph Cut, where a single pair decides
     subtask_threshold: float  # above this, two queries in a row stay together whatever the others say
     concepts: ConceptTable
 

@@ -52,12 +52,12 @@ def check_history_length(queries: int) -> None:
 
 def sequential_cut(model: TaskModel, history: History, compare: Compare) -> Ints:
     """Cuts the timeline between unlike neighbours."""
-    return _runs(history, compare, model.threshold)
+    return _runs(history, compare, model.edge_threshold)
 
 
 def graph_cut(model: TaskModel, history: History, compare: Compare) -> Ints:
     """Cuts the weak edges of the complete graph. What stays connected is a task."""
-    return _cluster(len(history), compare(*history.all_pairs()), "single", model.threshold)
+    return _cluster(len(history), compare(*history.all_pairs()), "single", model.edge_threshold)
 
 
 def cut_and_merge(model: TaskModel, history: History, compare: Compare) -> Ints:

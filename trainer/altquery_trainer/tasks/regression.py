@@ -15,7 +15,7 @@ from altquery_trainer.tasks.histories import Window
 
 CLOCK = set(FAMILIES["temporal"]) - {"adjacency"}  # the features that need times
 PAIRS_PER_QUERY = 10
-PULL = 0.3  # of the starting weights, against evidence in which a query counts a half
+PULL = 1.0  # of the starting weights, against evidence in which a query counts a half
 
 
 @dataclass(frozen=True)

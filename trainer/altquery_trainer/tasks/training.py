@@ -25,6 +25,7 @@ from altquery_trainer.tasks.signals import guess_pairs
 
 # Below a half: joining an uncertain pair costs F-measure less than parting it.
 THRESHOLD = 0.4
+EDGE_THRESHOLD = 0.55
 SUBTASK_THRESHOLD = 0.8
 HELD_OUT_ONE_IN = 5
 FEWEST_PEOPLE = 10  # with fewer, a held-out figure or a log's signals would be noise
@@ -33,7 +34,10 @@ FEWEST_PEOPLE = 10  # with fewer, a held-out figure or a log's signals would be 
 def train_tasks(
     log: pl.DataFrame | None, labelled: pl.DataFrame | None, encode: Encode, concepts: ConceptTable, seed: int
 ) -> tuple[TaskModel, dict[str, float]]:
-    """The model, and with labels its figures on people that a second fit did not see."""
+    """The model, and with labels its figures on people that a second fit did not see.
+
+    `encode` must not have learned from the labels: its cosine would seem far surer than it is on new queries.
+    """
     rng = np.random.default_rng(seed)
     if labelled is not None:
         # Rows that name nobody are taken as one history.
@@ -58,7 +62,7 @@ def fit_model(pairs: Pairs, concepts: ConceptTable, used: Collection[str] = FEAT
 def _model(timed: Regression, untimed: Regression, concepts: ConceptTable) -> TaskModel:
     weights = np.array([timed.weights, untimed.weights], np.float32)
     biases = np.array([timed.bias, untimed.bias], np.float32)
-    return TaskModel(weights, biases, THRESHOLD, SUBTASK_THRESHOLD, concepts)
+    return TaskModel(weights, biases, THRESHOLD, EDGE_THRESHOLD, SUBTASK_THRESHOLD, concepts)
 
 
 def _held_out(
