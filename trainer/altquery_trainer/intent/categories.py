@@ -77,7 +77,7 @@ def train_intents(
             lambda rows: GramExpert(table[rows], columns),
             partial(gram_batch, table),
             5,
-            0.02,
+            0.008,
         )
     )
     calibration = experts.calibrate(by_grams)
@@ -93,8 +93,8 @@ def train_intents(
                 "intent sentences",
                 lambda _: SentenceExpert(vectors.size(1), columns),
                 lambda rows: vectors[rows],
-                10,
-                0.004,
+                6,
+                0.0015,
             )
         )
         mixed = experts.calibrate(by_grams, by_sentence)

@@ -29,7 +29,7 @@ def gram_batch(table: csr_array, rows: Ints) -> Tensor:
 
 
 class GramBag(nn.Module):
-    """A query's TF-IDF vector times a matrix. Unknown n-grams count in its length, and so shrink the result."""
+    """A query's TF-IDF vector times a matrix. Unknown n-grams add to its length, so shrink the result."""
 
     known: Tensor
     idf: Tensor

@@ -32,13 +32,15 @@ class Layer(nn.Module):
         self.narrow = nn.Linear(config.intermediate_size, width)
         self.norm = nn.LayerNorm(width, config.layer_norm_eps)
 
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, states: Tensor, attention_bias: Tensor) -> Tensor:
         texts, length, _ = states.shape
-        # [3, texts, heads, length, head width]
-        qkv = self.query_key_value(states).view(texts, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        attended = F.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], mask[:, None, None, :])
+        qkv = self.query_key_value(states).view(texts, length, 3, self.heads, -1)
+        query, key, value = qkv.permute(2, 0, 3, 1, 4).unbind(0)  # each [texts, heads, length, head width]
+        attended = F.scaled_dot_product_attention(query, key, value, attention_bias)
         states = self.attention_norm(states + self.attention_out(attended.transpose(1, 2).flatten(2)))
-        result: Tensor = self.norm(states + self.narrow(F.gelu(self.widen(states))))
+        # A contiguous tensor would go to oneDNN, whose set-up costs more than one query's GELU.
+        wide = F.gelu(self.widen(states).mT).mT
+        result: Tensor = self.norm(states + self.narrow(wide))
         return result
 
 
@@ -57,9 +59,10 @@ class Bert(nn.Module):
         mask = tokens >= 0
         states = self.norm(self.tokens(tokens.clamp(min=0)) + self.positions.weight[: tokens.size(1)])
         shares = (mask / mask.sum(1, keepdim=True).clamp(min=1)).unsqueeze(1)
+        attention_bias = torch.where(mask, 0.0, -1e9)[:, None, None, :]
         means = []
         for layer in self.layers:
-            states = layer(states, mask)
+            states = layer(states, attention_bias)
             means.append(shares @ states)
         return torch.cat(means, 1)
 
