@@ -24,9 +24,13 @@ def person(cell: pl.Expr) -> pl.Expr:
     return identifier(pl.when(~cell.str.strip_chars().str.contains(_NOBODY)).then(cell))
 
 
+def integer(cell: pl.Expr) -> pl.Expr:
+    return cell.str.strip_chars().cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
+
+
 def amount(cell: pl.Expr) -> pl.Expr:
     """A count, with any thousands separator. Null where the cell is no number."""
-    text = value(cell)
+    text = value(cell).str.normalize("NFKC")
     # 1.250 is a whole number, unless every cell of the column has decimals.
     dots_group = ~text.str.contains(r"^\d+\.\d+$").all()
     grouped = text.str.contains(r"^[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?$") & dots_group
@@ -45,6 +49,10 @@ def is_no(cell: pl.Expr) -> pl.Expr:
     return value(cell).str.contains(r"^(?i:0|0\.0|f|false|n|no)$").fill_null(True)
 
 
+def is_flag(cell: pl.Expr) -> pl.Expr:
+    return is_no(cell) | value(cell).str.contains(r"^(?i:1|1\.0|t|true|y|yes)$")
+
+
 def id_list(cell: pl.Expr) -> pl.Expr:
     """Ids from a JSON array, or from a cell that separates them with commas, bars, semicolons or spaces."""
     text = value(cell)
@@ -54,3 +62,9 @@ def id_list(cell: pl.Expr) -> pl.Expr:
         .then(in_brackets.list.eval(pl.element().str.strip_chars("\"'")))
         .otherwise(text.str.extract_all(r"[^\s,;|]+"))
     )
+
+
+def shown_ids(cell: pl.Expr) -> pl.Expr:
+    """Null throughout where a column named "results" or "hits" holds their number."""
+    only_totals = value(cell).str.contains(r"^\d+(?:\.0|,\d{3})?$").all()
+    return id_list(pl.when(~only_totals).then(cell))

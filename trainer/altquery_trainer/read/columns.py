@@ -43,6 +43,8 @@ def chosen_names(settings: ReadSettings) -> dict[str, str]:
         if not equals or role not in _EVERY_ROLE:
             raise BadInput(f"--column {entry} is not ROLE=NAME with a role among {', '.join(_EVERY_ROLE)}.")
         chosen[role] = name
+    if chosen.get("time") == "":
+        chosen.setdefault("date", "")
     if settings.tenant_column:
         chosen["tenant"] = settings.tenant_column
     return chosen

@@ -11,7 +11,7 @@ import polars as pl
 from altquery.errors import BadInput
 from altquery_trainer.read import cells
 from altquery_trainer.read.columns import find_column
-from altquery_trainer.read.files import open_text
+from altquery_trainer.read.files import extension, open_text
 from altquery_trainer.read.nested import json_layout
 from altquery_trainer.read.settings import ReadSettings
 from altquery_trainer.read.table import open_table, select_rows
@@ -64,8 +64,10 @@ def _identified(document: Document, field: str) -> tuple[str, Document]:
 
 def _source(path: Path, encoding: str, id_names: Sequence[str]) -> Callable[[], Iterable[Document]]:
     """A way to go through the documents, as often as needed."""
+    if extension(path) == ".parquet":
+        raise BadInput(f"{path} is Parquet. Save the documents as JSON Lines or CSV.")
     with open_text(path, encoding) as text:
-        layout = None if path.suffix.lower() == ".parquet" else json_layout(path, text.read(1024))
+        layout = json_layout(path, text.read(1024))
     if layout == "array":
         listed = _parse_array(path, encoding)
         return lambda: listed

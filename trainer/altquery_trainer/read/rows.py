@@ -1,7 +1,7 @@
 """A log's columns of text as typed rows, with a count of those that cannot be used."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -33,6 +33,17 @@ _EMPTY, _TOO_LONG = "no query", f"over {LONGEST_QUERY} characters"
 _PERSONAL = "e-mail address, phone or card number"
 _FAULTS = [_EMPTY, _TOO_LONG, _PERSONAL]
 _BOT_AGENT = r"(?i)bot[/-]|\bbot\b|crawl|spider|slurp|headless|lighthouse|pingdom|uptime|scrapy"
+_READERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "user": cells.person,
+    "session": cells.person,
+    "time": cells.value,
+    "date": cells.value,
+    "tenant": lambda cell: cell.str.strip_chars(),
+    "doc_id": cells.identifier,
+    "url": cells.value,
+    "position": cells.integer,
+    "results": cells.shown_ids,
+}
 
 
 def drop(
@@ -68,7 +79,7 @@ def usable_queries(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
 
 
 def _fault(query: str) -> str | None:
-    if not query:
+    if query in ("", "(not set)"):  # as Google Analytics spells an empty cell
         return _EMPTY
     if len(query) > LONGEST_QUERY:
         return _TOO_LONG
@@ -77,43 +88,21 @@ def _fault(query: str) -> str | None:
 
 def type_cells(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     """One source's cells with their types. Queries and times are left to `finish_rows`."""
-    present = set(rows.columns)
-    if "agent" in present:
-        rows = drop(rows, pl.col("agent").str.contains(_BOT_AGENT), "bots", skipped)
-    if "count" in present:
+    if "agent" in rows:
+        rows = drop(rows, pl.col("agent").str.contains(_BOT_AGENT), "bots", skipped).drop("agent")
+    if "count" in rows:
         rows = _with_counts(rows, skipped)
-    readers = {
-        "user": cells.person,
-        "session": cells.person,
-        "time": cells.value,
-        "date": cells.value,
-        "doc_id": cells.identifier,
-        "url": cells.value,
-        "position": lambda cell: (
-            cell.str.strip_chars().cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
-        ),
-        "results": _shown_ids,
-        "tenant": lambda cell: cell.str.strip_chars(),
-    }
+    if "clicked" in rows:
+        rows = _only_clicked(rows)
     rows = rows.with_columns(
-        read(pl.col(role)).alias(role) for role, read in readers.items() if role in present
+        read(pl.col(role)).alias(role) for role, read in _READERS.items() if role in rows
     )
     rows = with_text_columns(rows, ["time"])
-    rows = rows.with_columns(
-        pl.lit(None, kind).alias(role) for role, kind in SCHEMA.items() if role not in rows
-    )
-    if "date" in present:
-        clock_only = pl.col("time").str.contains(r"^\d\d?:\d\d").fill_null(True)
-        joined = pl.concat_str("date", "time", separator=" ", ignore_nulls=True)
-        rows = rows.with_columns(
-            time=pl.when(clock_only & pl.col("date").is_not_null()).then(joined).otherwise("time")
-        )
-    if "clicked" in present:
-        rows = rows.with_columns(
-            pl.when(~cells.is_no(pl.col("clicked"))).then(pl.col("doc_id", "url")).name.keep()
-        )
-    rows = _one_click_a_row(rows.drop("agent", "date", "clicked", strict=False))
-    return rows.with_columns(tenant=pl.col("tenant").fill_null(""), position=_position(rows, present))
+    if "date" in rows:
+        rows = _with_date_in_time(rows)
+    absent = [pl.lit(None, kind).alias(role) for role, kind in SCHEMA.items() if role not in rows]
+    rows = _one_click_a_row(rows.with_columns(absent))
+    return rows.with_columns(tenant=pl.col("tenant").fill_null(""), position=_position(rows))
 
 
 def finish_rows(rows: pl.DataFrame, order: DateOrder, skipped: Counter[str]) -> pl.DataFrame:
@@ -126,7 +115,25 @@ def _with_counts(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     rows = rows.with_columns(count=cells.value(pl.col("count")))
     counts = rows.select(count=cells.amount(pl.col("count"))).to_series()
     rows = _with_parsed(rows, counts, "Write counts as numbers", skipped)
-    return drop(rows, pl.col("count") <= 0, "count of zero", skipped)
+    count = pl.col("count")
+    is_total = pl.col("query").str.contains(r"^\s*(?i:(?:grand )?totals?):?\s*$") & (2 * count >= count.sum())
+    return drop(drop(rows, is_total, "row of totals", skipped), count <= 0, "count of zero", skipped)
+
+
+def _only_clicked(rows: pl.DataFrame) -> pl.DataFrame:
+    """A log of impressions names every result, and flags those that were clicked."""
+    clicked = pl.col("clicked")
+    targets = [role for role in ("doc_id", "url") if role in rows]
+    if not targets and not rows.select(cells.is_flag(clicked).all()).item():
+        return rows.rename({"clicked": "doc_id"})
+    kept = [pl.when(~cells.is_no(clicked)).then(role).alias(role) for role in targets]
+    return rows.with_columns(kept).drop("clicked")
+
+
+def _with_date_in_time(rows: pl.DataFrame) -> pl.DataFrame:
+    lacks_date = pl.col("time").str.contains(r"^\d\d?:\d\d").fill_null(True) & pl.col("date").is_not_null()
+    joined = pl.concat_str("date", "time", separator=" ", ignore_nulls=True)
+    return rows.with_columns(time=pl.when(lacks_date).then(joined).otherwise("time")).drop("date")
 
 
 def _with_parsed(rows: pl.DataFrame, parsed: pl.Series, fix: str, skipped: Counter[str]) -> pl.DataFrame:
@@ -141,12 +148,6 @@ def _with_parsed(rows: pl.DataFrame, parsed: pl.Series, fix: str, skipped: Count
     return drop(rows.with_columns(parsed), unreadable, f"unreadable {role}", skipped)
 
 
-def _shown_ids(cell: pl.Expr) -> pl.Expr:
-    # A column named "results" or "hits" more often holds their number.
-    only_totals = cells.value(cell).str.contains(r"^\d+(?:\.0|(?:,\d{3})?)$").all()
-    return cells.id_list(pl.when(~only_totals).then(cell))
-
-
 def _one_click_a_row(rows: pl.DataFrame) -> pl.DataFrame:
     for role in ("doc_id", "url"):
         listed = pl.col(role).str.starts_with("[")
@@ -156,11 +157,11 @@ def _one_click_a_row(rows: pl.DataFrame) -> pl.DataFrame:
     return rows
 
 
-def _position(rows: pl.DataFrame, present: set[str]) -> pl.Expr:
+def _position(rows: pl.DataFrame) -> pl.Expr:
     """From 1, and only for clicks. A source with a click at 0 counts from 0."""
     given = pl.when(CLICKED & (pl.col("position") >= 0)).then("position")
     position = given + (given == 0).any().cast(pl.Int32)
-    if "results" not in present:
+    if not rows["results"].count():
         return position
     shown = rows.select("doc_id", "results").with_row_index().drop_nulls()
     shown = shown.with_columns(place=pl.int_ranges(1, pl.col("results").list.len() + 1, dtype=pl.Int32))

@@ -45,6 +45,10 @@ def open_table(path: Path, encoding: str, header_score: HeaderScore) -> Iterator
                 shutil.copyfileobj(text, out)
             if not head.strip():
                 raise BadInput(f"{path} is empty.")
+            if head.count("\0") > len(head) / 4:
+                raise BadInput(
+                    f"{path} is not {encoding} text. Name its encoding, as in --encoding utf-16-le."
+                )
             if layout := json_layout(path, head):
                 yield JsonTable(database, copy, layout)
             else:

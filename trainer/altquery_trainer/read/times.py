@@ -8,6 +8,7 @@ from altquery_trainer.read.settings import DateOrder
 TIME = pl.Datetime("us")
 
 _SLICE = 250_000
+_SPREADSHEET_1970 = 25_569
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?$"
 _PARTS = (
     r"^(?<date>.+?)"
@@ -48,7 +49,7 @@ def _iso(texts: pl.Series) -> pl.Series:
 
 
 def _numeric(texts: pl.Series) -> pl.Series:
-    """20240131 with or without a clock, or a count since 1970 in the unit that lands in 1995 to 2100."""
+    """20240131, a spreadsheet's day number, or an epoch time in the unit that lands in 1995 to 2100."""
     text = pl.first()
     number = text.cast(pl.Float64, strict=False)
     compact = pl.when(text.str.contains(r"^20\d{6}(?:\d{4}|\d{6})?$")).then(text.str.pad_end(14, "0"))
@@ -56,6 +57,10 @@ def _numeric(texts: pl.Series) -> pl.Series:
     for per_second in (1, 1e3, 1e6, 1e9):
         micros = (number * (1e6 / per_second)).round().cast(pl.Int64, strict=False)
         readings.append(pl.when((number / per_second).is_between(8e8, 4.1e9)).then(micros.cast(TIME)))
+    millis = ((number - _SPREADSHEET_1970) * 86_400_000).round().cast(pl.Int64, strict=False)
+    readings.append(
+        pl.when(number.is_between(35_000, 60_000)).then(millis.cast(pl.Datetime("ms")).cast(TIME))
+    )
     return texts.to_frame().select(pl.coalesce(readings)).to_series()
 
 

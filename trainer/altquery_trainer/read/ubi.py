@@ -93,10 +93,13 @@ def ubi_rows(records: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
 
 
 def _tidy(records: pl.DataFrame) -> pl.DataFrame:
-    records = with_text_columns(records, [*_ROLES, *_OF_THE_SEARCH]).with_row_index()
-    ordinal = pl.col("position").cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
+    records = with_text_columns(records, [*_ROLES, "tenant", "results"]).with_row_index()
+    ordinal = cells.integer(pl.col("position"))
     return records.with_columns(
-        *(pl.coalesce(pl.col(f"^{role}(:.*)?$").replace("", None)).alias(role) for role in _SPELLINGS),
+        *(
+            pl.coalesce(pl.col(f"^{role}(:.*)?$").replace(["", "[]"], None)).alias(role)
+            for role in _SPELLINGS
+        ),
         *(cells.value(pl.col(role)).alias(role) for role in ("doc_id", "url", "time")),
         pl.col("query", "tenant").replace("", None),
         action=cells.value(pl.col("action")).str.to_lowercase(),
