@@ -95,7 +95,7 @@ def _sessions(rows: pl.DataFrame) -> pl.Series:
         & (_time - _time.shift() < SESSION_GAP)
     )
     run_start = pl.when(~continues.fill_null(False) | session.is_not_null()).then(index).forward_fill()
-    first_row = pl.when(_actor.is_not_null() & _time.is_not_null()).then(run_start)
+    first_row: pl.Expr = pl.when(_actor.is_not_null() & _time.is_not_null()).then(run_start)
     if rows["session"].count():
         # Some logs number sessions anew for each user.
         logged_start = index.min().over("_actor", "tenant", "session")
