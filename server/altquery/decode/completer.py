@@ -1,6 +1,6 @@
 """Completions of a prefix, and queries that follow a query, from the char-LSTM."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class Completer:
         temperature: float = 0.0,
         memory: PrefixMemory | None = None,
     ) -> AsyncGenerator[Generated, None]:
-        """Whole queries that start with `prefix`, each with the log-probability of the rest."""
-        return self._write(earlier, prefix, lambda _: True, limit, seed, temperature, memory)
+        """Whole queries that go on from `prefix`, each with the log-probability of the rest."""
+        return self._write(earlier, prefix, prefix, limit, seed, temperature, memory)
 
     def follow(
         self,
@@ -61,13 +61,13 @@ class Completer:
         temperature: float = 0.0,
     ) -> AsyncGenerator[Generated, None]:
         """What someone might search for next. The query itself is left out."""
-        return self._write([*earlier, query], "", lambda text: text != query, limit, seed, temperature, None)
+        return self._write([*earlier, query], "", query, limit, seed, temperature, None)
 
     def _write(
         self,
         earlier: Sequence[str],
         prefix: str,
-        wanted: Callable[[str], bool],
+        unwanted: str,
         limit: int,
         seed: int,
         temperature: float,
@@ -90,7 +90,7 @@ class Completer:
 
         def spell(rest: list[int]) -> str | None:
             text = prefix + alphabet.decode(rest)
-            return text if text == " ".join(text.split()) and wanted(text) else None
+            return text if text == " ".join(text.split()) and text != unwanted else None
 
         beams = first_beams(alphabet.shape, symbols, state)
         return search(advance, alphabet.shape, beams, spell, limit, seed, temperature)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from altquery.decode.layout import START, UNKNOWN
 
-ORDERS = (4, 5, 7, 10, 14)
+ORDERS = (3, 4, 5, 6, 8, 12)
 FOLLOWERS = 4  # next characters kept for each context
 MOST_CONTEXTS = 1_000_000
 BUCKETS = 10  # of counts, by powers of two

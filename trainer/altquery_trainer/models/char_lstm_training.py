@@ -30,7 +30,7 @@ from altquery_trainer.models.loop import Schedule, fit
 from altquery_trainer.settings import ModelSettings
 
 BATCH_SYMBOLS = 2048
-EPOCHS = 6  # for each distinct query; its repeats count once each
+EPOCHS = 8  # for each distinct query; its repeats count once each
 FEWEST_STEPS, MOST_STEPS = 200, 3500
 MOST_COUNTED, MOST_HELD_OUT = 2_000_000, 50_000  # symbols
 
@@ -54,7 +54,7 @@ def fit_char_lstm(
     steps = _steps(sessions, settings.effort)
     del sessions[max(MOST_COUNTED, steps * BATCH_SYMBOLS) // 8 :]  # more than training can read
     state = state_size(settings.hidden_size, settings.layers)
-    shape = BeamShape(width=12, length=48, steps=16, results=20, state=state)
+    shape = BeamShape(width=16, length=48, steps=16, results=20, state=state)
     alphabet = Alphabet(frequent_characters(sessions), shape)
     stream = symbol_stream(sessions, alphabet)
     training, held_out = _split(stream, settings.validation_share)

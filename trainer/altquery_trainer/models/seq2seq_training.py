@@ -31,7 +31,7 @@ from altquery_trainer.models.seq2seq_pairs import (
 from altquery_trainer.settings import ModelSettings
 
 EPOCHS = 8
-FEWEST_STEPS, MOST_STEPS = 200, 2000
+FEWEST_STEPS, MOST_STEPS = 200, 1500
 VALIDATION_BATCHES = 8
 SHAPE = BeamShape(
     width=6, length=TARGET_WORDS + 1, steps=TARGET_WORDS + 1, results=8, state=state_size(SIZE, 1)
