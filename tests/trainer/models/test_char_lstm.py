@@ -13,6 +13,7 @@ from altquery_trainer.models.beam_cell import FoldedLstm, state_size
 from altquery_trainer.models.char_lstm import CharLstm
 from altquery_trainer.models.char_lstm_training import train_char_lstm
 from altquery_trainer.settings import ModelSettings
+from contract import assert_meets_libtorch_contract
 
 LONG = "replacement filter for a tall vacuum"
 SESSIONS = [
@@ -123,17 +124,12 @@ async def test_leaving_the_loop_stops_decoding(completer, host):
     assert len(host.calls) > 2
 
 
-async def test_a_mixed_batch_changes_no_answer(completer, host):
+async def test_a_mixed_batch_changes_no_answer(completer, host, trained):
     await collect(completer.complete("re", earlier=["tent"]))
     await collect(completer.complete("東", limit=1))
     await collect(completer.follow("phone", seed=5, temperature=0.8))
-    calls = [*host.calls, {name: np.zeros_like(array) for name, array in host.calls[0].items()}]
-    together = await host.infer(
-        CHAR_LSTM, {name: np.concatenate([c[name] for c in calls]) for name in calls[0]}
-    )
-    for row, call in enumerate(calls):
-        for alone, batched in zip(await host.infer(CHAR_LSTM, call), together, strict=True):
-            np.testing.assert_allclose(batched[row], alone[0], atol=0.02, equal_nan=False)
+    inputs = [torch.from_numpy(np.concatenate([call[name] for call in host.calls])) for name in host.calls[0]]
+    assert_meets_libtorch_contract(trained[1], inputs)
 
 
 async def test_a_bad_temperature_is_refused(completer):
@@ -149,7 +145,7 @@ def test_the_folded_lstm_is_the_trained_one(layers):
     folded, symbols = FoldedLstm(network.embedding, network.lstm), torch.randint(9, (2, 5))
     state = list(torch.zeros(2, state_size(16, layers)).chunk(2 * layers, 1))
     for column in symbols.T:
-        state = folded(state, column, None)
+        state = folded(state, folded.symbol_gates[column])
     torch.testing.assert_close(network.output(state[-1][:, :16]), network(symbols)[:, -1])
 
 

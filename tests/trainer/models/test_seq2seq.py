@@ -11,6 +11,7 @@ from altquery.hosts.embedded import EmbeddedHost
 from altquery.parse.words import words
 from altquery_trainer.models.seq2seq_training import train_seq2seq
 from altquery_trainer.settings import ModelSettings
+from contract import assert_meets_libtorch_contract
 
 TRIGRAMS = torch.randn(4096, 24, generator=torch.Generator().manual_seed(0))
 PAIRS = [
@@ -93,17 +94,12 @@ async def test_never_repeats_a_word(rewrite, query):
     assert all(len(set(words(text))) == len(words(text)) for text in found)
 
 
-async def test_a_mixed_batch_changes_no_answer(rewrite, host):
+async def test_a_mixed_batch_changes_no_answer(rewrite, host, trained):
     await rewrite("mw3", limit=1)
     await rewrite("old x9 charger", limit=8)
     await rewrite("telly", seed=3, temperature=1)
-    calls = [*host.calls, {name: np.zeros_like(array) for name, array in host.calls[0].items()}]
-    together = await host.infer(
-        SEQ2SEQ, {name: np.concatenate([c[name] for c in calls]) for name in calls[0]}
-    )
-    for row, call in enumerate(calls):
-        for alone, batched in zip(await host.infer(SEQ2SEQ, call), together, strict=True):
-            np.testing.assert_allclose(batched[row], alone[0], atol=0.05, equal_nan=False)
+    inputs = [torch.from_numpy(np.concatenate([call[name] for call in host.calls])) for name in host.calls[0]]
+    assert_meets_libtorch_contract(trained[1], inputs)
 
 
 def test_one_pair_is_enough_and_none_is_refused(tmp_path):

@@ -18,36 +18,39 @@ class BeamSearch(nn.Module):
         super().__init__()
         self.step, self.parts = step, parts
         self.width, self.length, self.steps = shape.width, shape.length, shape.steps
-        self.results, self.end, self.dead = shape.results, END, DEAD
+        self.end, self.dead = END, DEAD
 
     def forward(self, beams: Tensor, controls: Tensor, context: list[Tensor]) -> tuple[Tensor, Tensor]:
-        requests = beams.size(0)
-        temperature, seed, best = controls[:, 0], controls[:, 1].long(), controls[:, 2:]
-        sampling = bool(temperature.max() > 0)
-        live = max(1, _live(beams.select(2, 0), best))
+        # The books are kept in lists: at these sizes a tensor operation costs more than a short loop.
+        options: list[list[float]] = controls.tolist()
+        sampling = max([row[0] for row in options]) > 0
+        # For each request, best first: rank, log-probability, step (-1 for earlier calls), row of `texts`.
+        results = [[[rank, 0.0, -1.0, 0.0] for rank in row[2:]] for row in options]
+        texts: list[Tensor] = []
+        first_row = 0
+
+        requests, live = beams.size(0), max(1, _live(beams.select(2, 0), results))
         rows = beams.narrow(1, 0, live).flatten(0, 1)
         ranks, scores, written, packed = rows.split([1, 1, self.length, rows.size(1) - 2 - self.length], 1)
         written, state = written.long(), list(packed.chunk(self.parts, 1))
         symbols = written.select(1, -1)
-        ended_ranks: list[Tensor] = []
-        ended_scores: list[Tensor] = []
-        ended_texts: list[Tensor] = []
         for step in range(self.steps):
             log_probabilities, state = self.step(state, symbols, written, context)
             choices = log_probabilities.size(1)
-            next_scores = log_probabilities.add_(scores.reshape(-1, 1)).view(requests, live, choices)
+            next_scores = log_probabilities.add_(scores.reshape(-1, 1))
             next_ranks = next_scores
             if sampling:
-                next_ranks = _sample(next_scores, ranks, temperature, seed * self.steps + step)
+                seed = controls[:, 1].long() * self.steps + step
+                next_ranks = _sample(next_scores.view(requests, live, -1), ranks, controls[:, 0], seed)
 
-            ended_ranks.append(self._take_endings(next_ranks))
-            ended_scores.append(self._take_endings(next_scores) if sampling else ended_ranks[-1])
-            ended_texts.append(written)
-            best = torch.cat([best, ended_ranks[-1]], 1).topk(self.results)[0]
+            ended = self._take_endings(next_ranks)
+            _record(results, ended, self._take_endings(next_scores) if sampling else ended, step, first_row)
+            texts.append(written)
+            first_row += len(ended)
 
             # Ranks only fall, so a beam below the last of the results can never enter them.
             ranks, chosen = next_ranks.view(requests, -1).topk(min(self.width, live * choices))
-            surviving = _live(ranks, best)
+            surviving = _live(ranks, results)
             if surviving < ranks.size(1):
                 ranks, chosen = ranks.narrow(1, 0, max(1, surviving)), chosen.narrow(1, 0, max(1, surviving))
             scores = next_scores.view(requests, -1).gather(1, chosen) if sampling else ranks
@@ -63,33 +66,21 @@ class BeamSearch(nn.Module):
             if surviving == 0:
                 break
 
-        floor = best.narrow(1, -1, 1)
+        heads, places = torch.tensor(results, device=beams.device).split([3, 1], 2)
+        ended_texts = torch.cat(texts).index_select(0, places.flatten().long())
+        finished = torch.cat([heads, ended_texts.view(requests, -1, self.length).float()], 2)
         rows = torch.cat(
             [ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float(), torch.cat(state, 1)], 1
         )
-        beams = self._fixed(rows.view(requests, live, -1), ranks.view(requests, live) > floor, self.width)
-        finished = self._finished(ended_ranks, ended_scores, ended_texts)
-        return beams, self._fixed(finished, finished.select(2, 0) >= floor, self.results)
+        alive = ranks.view(requests, live) > heads[:, -1:, 0]
+        beams = self._fixed(rows.view(requests, live, -1), alive, self.width)
+        return beams, self._fixed(finished, heads.select(2, 2) >= 0, finished.size(1))
 
-    def _take_endings(self, candidates: Tensor) -> Tensor:
-        column = candidates.select(2, self.end)
-        endings = column.clone()
+    def _take_endings(self, candidates: Tensor) -> list[float]:
+        column = candidates.select(1, self.end)
+        endings: list[float] = column.tolist()
         column.fill_(self.dead)
         return endings
-
-    def _finished(self, ranks: list[Tensor], scores: list[Tensor], texts: list[Tensor]) -> Tensor:
-        """The best of the texts that ended at each step."""
-        requests = ranks[0].size(0)
-        steps: list[float] = []
-        for step, part in enumerate(ranks):
-            steps += [float(step)] * part.size(1)
-        ranked = torch.cat(ranks, 1)
-        step_column = torch.tensor(steps, device=ranked.device).expand_as(ranked)
-        heads = torch.stack([ranked, torch.cat(scores, 1), step_column], 2)
-        written = torch.cat([text.view(requests, -1, self.length) for text in texts], 1)
-        rows = torch.cat([heads, written.float()], 2)
-        top = ranked.topk(min(self.results, len(steps)))[1]
-        return rows.gather(1, top.unsqueeze(2).expand(-1, -1, rows.size(2)))
 
     def _fixed(self, rows: Tensor, keep: Tensor, size: int) -> Tensor:
         """Exactly `size` rows. The rest are blanked, as how many were computed depends on the batch."""
@@ -110,14 +101,31 @@ def example_search(shape: BeamShape) -> tuple[Tensor, Tensor]:
     return torch.zeros(1, shape.width, 2 + shape.length + shape.state), torch.zeros(1, 2 + shape.results)
 
 
-def _live(ranks: Tensor, best: Tensor) -> int:
-    """The most beams that any request still needs. Both arguments are sorted, best first."""
-    ranked: list[list[float]] = ranks.tolist()  # cheaper than tensor operations at this size
-    finished: list[list[float]] = best.tolist()
+def _record(
+    results: list[list[list[float]]], ranks: list[float], scores: list[float], step: int, first_row: int
+) -> None:
+    """Enters the texts that end at this step, if they beat the last of their request's results."""
+    live = len(ranks) // len(results)
+    for request, best in enumerate(results):
+        floor = best[-1][0]
+        for row in range(request * live, (request + 1) * live):
+            rank = ranks[row]
+            if rank > floor:
+                best.pop()
+                place = len(best)
+                while place > 0 and best[place - 1][0] < rank:
+                    place -= 1
+                best.insert(place, [rank, scores[row], float(step), float(first_row + row)])
+                floor = best[-1][0]
+
+
+def _live(ranks: Tensor, results: list[list[list[float]]]) -> int:
+    """The most beams that any request still needs. `ranks` is [requests, beams], best first."""
+    ranked: list[list[float]] = ranks.tolist()
     most = 0
     for request, row in enumerate(ranked):
-        live = len(row)
-        while live > most and row[live - 1] <= finished[request][-1]:
+        live, floor = len(row), results[request][-1][0]
+        while live > most and row[live - 1] <= floor:
             live -= 1
         most = live
     return most
@@ -133,7 +141,7 @@ def _sample(scores: Tensor, parent_ranks: Tensor, temperature: Tensor, seed: Ten
     noisy = scores.clamp(min=-1e9) / temperature.clamp(min=0.01) - uniform.log().neg().log()
     below_best = (noisy - noisy.amax(2, keepdim=True)).expm1().neg().log()
     ranks = -torch.logaddexp(-parent_ranks.reshape(scores.size(0), -1, 1), below_best - noisy)
-    return torch.where(temperature > 0, ranks, scores)
+    return torch.where(temperature > 0, ranks, scores).flatten(0, 1)
 
 
 def _uniform(seed: Tensor, count: int) -> Tensor:

@@ -50,12 +50,9 @@ class FoldedLstm(nn.Module):
             layers.append(_linear(as_gates(torch.cat(inputs, 1).T).T, as_gates(bias)))
         self.first, self.upper = layers[0], nn.ModuleList(layers[1:])
 
-    def forward(self, state: list[Tensor], symbols: Tensor, extra_gates: Tensor | None) -> list[Tensor]:
-        """The state is each layer's cell, then its output."""
-        gates = self.first(state[1]).add_(self.symbol_gates.index_select(0, symbols))
-        if extra_gates is not None:
-            gates.add_(extra_gates)
-        after = self._cell(gates, state[0])
+    def forward(self, state: list[Tensor], input_gates: Tensor) -> list[Tensor]:
+        """The state is each layer's cell, then its output. `input_gates` starts from `symbol_gates`."""
+        after = self._cell(self.first(state[1]).add_(input_gates), state[0])
         for layer in self.upper:
             done = len(after)
             after += self._cell(layer(torch.cat([after[-1], state[done + 1]], 1)), state[done])

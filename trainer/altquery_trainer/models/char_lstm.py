@@ -38,7 +38,7 @@ class CharStep(nn.Module):
     def forward(
         self, state: list[Tensor], symbols: Tensor, written: Tensor, context: list[Tensor]
     ) -> tuple[Tensor, list[Tensor]]:
-        state = self.lstm(state, symbols, None)
+        state = self.lstm(state, self.lstm.symbol_gates.index_select(0, symbols))
         return self.ngrams(self.output(state[-1]).softmax(1), written).log_().log_softmax(1), state
 
 
@@ -54,12 +54,13 @@ class CharDecoder(nn.Module):
         beams = beams.clone()
         first = beams.select(1, 0).narrow(1, -self.state_size, self.state_size)
         state = list(first.chunk(self.parts, 1))
-        lengths: list[int] = prompt.count_nonzero(1).tolist()
-        for place in range(max(lengths)):
-            symbols = prompt.select(1, place)
-            after = self.lstm(state, symbols, None)
-            if place >= min(lengths):
-                reading = symbols.unsqueeze(1) > 0
+        lengths: list[int] = (prompt > 0).sum(1).tolist()
+        shortest = min(lengths)
+        inputs = nn.functional.embedding(prompt.narrow(1, 0, max(lengths)), self.lstm.symbol_gates)
+        for place, input_gates in enumerate(inputs.unbind(1)):
+            after = self.lstm(state, input_gates)
+            if place >= shortest:
+                reading = prompt.narrow(1, place, 1) > 0
                 after = [torch.where(reading, after[part], state[part]) for part in range(self.parts)]
             state = after
         read = torch.cat(state, 1)

@@ -2,9 +2,10 @@
 
 import math
 import random
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 
 import torch
@@ -52,7 +53,8 @@ def fit_char_lstm(
     torch.manual_seed(settings.seed)
     random.Random(settings.seed).shuffle(sessions)
     steps = _steps(sessions, settings.effort)
-    del sessions[max(MOST_COUNTED, steps * BATCH_SYMBOLS) // 8 :]  # more than training can read
+    lengths = list(accumulate(sum(len(query) + 1 for query in session) for session in sessions))
+    del sessions[1 + bisect(lengths, max(MOST_COUNTED, steps * BATCH_SYMBOLS)) :]  # training reads no more
     state = state_size(settings.hidden_size, settings.layers)
     shape = BeamShape(width=16, length=48, steps=16, results=20, state=state)
     alphabet = Alphabet(frequent_characters(sessions), shape)
@@ -60,9 +62,12 @@ def fit_char_lstm(
     training, held_out = _split(stream, settings.validation_share)
 
     network = CharLstm(len(alphabet), settings.hidden_size, settings.layers)
-    batches = endless_batches(training, settings.unroll, BATCH_SYMBOLS // settings.unroll)
+    size = BATCH_SYMBOLS // settings.unroll
+    batches = endless_batches(training, settings.unroll, size)
+    inputs, targets = windows(held_out, settings.unroll)
+    validation = list(zip(inputs.split(4 * size), targets.split(4 * size), strict=True))
     schedule = Schedule(steps, settings.learning_rate, weight_decay=0.1)
-    curve = fit("char-LSTM", network, batches, [windows(held_out, settings.unroll)], schedule)
+    curve = fit("char-LSTM", network, batches, validation, schedule)
     trust = fit_trust(count_ngrams(training[:MOST_COUNTED]), held_out, _probabilities(network, held_out))
     return alphabet, network, NgramMixer(count_ngrams(stream[:MOST_COUNTED]), trust), curve
 
@@ -92,5 +97,7 @@ def _split(stream: Tensor, share: float) -> tuple[Tensor, Tensor]:
 @torch.no_grad()
 def _probabilities(network: CharLstm, stream: Tensor) -> Tensor:
     """What the network gives each symbol of the stream after the first."""
-    predicted = network(stream[None, :-1])[0].softmax(1)
-    return predicted.gather(1, stream[1:, None])[:, 0].clamp(min=1e-12)
+    hidden = network.lstm(network.embedding(stream[None, :-1]))[0][0]
+    blocks = zip(hidden.split(BATCH_SYMBOLS), stream[1:, None].split(BATCH_SYMBOLS), strict=True)
+    chosen = [network.output(states).softmax(1).gather(1, symbols) for states, symbols in blocks]
+    return torch.cat(chosen)[:, 0].clamp(min=1e-12)

@@ -97,7 +97,8 @@ class WordStep(nn.Module):
         source, topic_gates, topic, keys, bias, values = context
         requests, rows = source.size(0), symbols.size(0)
         live = rows // requests
-        state = self.lstm(state, symbols, topic_gates.expand(-1, live, -1).reshape(rows, -1))
+        input_gates = self.lstm.symbol_gates.index_select(0, symbols).view(requests, live, -1)
+        state = self.lstm(state, input_gates.add_(topic_gates).view(rows, -1))
         heads = self.heads(state[-1]).view(requests, live, -1)
         features, copy_logits = _attend(heads, topic, keys, bias, values)
         logits = self.output(torch.cat([features.view(rows, -1), self.pins.expand(rows, -1)], 1))

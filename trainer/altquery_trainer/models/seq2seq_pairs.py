@@ -42,7 +42,7 @@ def sample(pairs: pl.DataFrame, count: int) -> pl.DataFrame:
     """Draws by weight from the result of `with_running_weight`."""
     running = pairs["running"]
     draws = torch.rand(count, dtype=torch.float64) * running[-1]
-    return pairs[running.search_sorted(draws.numpy())]
+    return pairs[running.search_sorted(pl.Series(draws.numpy()))]
 
 
 def batch(pairs: pl.DataFrame, lexicon: Lexicon, encode: Encode, forgetting: float = 0.0) -> Batch:
