@@ -1,8 +1,35 @@
 """The options of `altquery train`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from altquery.option import option
+
+
+@dataclass(frozen=True)
+class IndexSettings:
+    index: str = option("", "The index or alias to learn from and to search.")
+    field: tuple[str, ...] = option((), "A field to search, such as title^3. By default, every text field.")
+    base_query: Path | None = option(None, 'JSON file of your own query, with "{{query}}" for the text.')
+    title_field: str = option("", "The field of titles. By default, one called title or name.")
+    id_field: str = option("", "The field that holds the log's document ids, when that is not _id.")
+    url_field: str = option("", "The field of addresses, for clicks logged as URLs. By default, url.")
+    category_field: str = option("", "The field to learn intents from and to boost. By default, category.")
+    tenant_field: str = option(
+        "", "The field that names a document's tenant. By default the tenant column's; 'none' shares the index."
+    )
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    log: tuple[Path, ...] = option((), "A query log, or a folder of them.")
+    ubi: bool = option(False, "Read the cluster's ubi_queries and ubi_events indices as a log.")
+    intents: Path | None = option(None, "A table of query and intent.")
+    tasks: Path | None = option(None, "A log with a task column, to fit the task similarity to.")
+    synonyms: Path | None = option(None, "A Solr synonyms file, for more training pairs.")
+    concepts: Path | None = option(None, "Is-a pairs: a file of concept, instance and count, or a WordNet folder.")
+    min_users: int = option(3, "People who must have typed a query before it is shown to others.", at_least=1)
+    half_life: float = option(14.0, "Days after which a click counts half. 0 counts all alike.", at_least=0)
 
 
 @dataclass(frozen=True)
@@ -17,12 +44,12 @@ class ModelSettings:
     )
     unroll: int = option(64, "Characters that the char-LSTM learns across.", at_least=8, at_most=512)
     learning_rate: float = option(
-        0.01, "Peak learning rate of the char-LSTM and seq2seq models.", at_least=1e-6, at_most=1
+        0.01, "Peak learning rate of the char-LSTM; seq2seq uses half.", at_least=1e-6, at_most=1
     )
     effort: float = option(
         1.0, "Scales every model's training steps. Lower is quicker and worse.", at_least=0.001
     )
     pretrained: str = option(
         "sentence-transformers/all-MiniLM-L6-v2",
-        "Sentence encoder to start from: a Hugging Face name, a folder, or 'none' to stay offline.",
+        "Sentence encoder for --intents: a Hugging Face name, a folder, or 'none' to stay offline.",
     )

@@ -34,7 +34,12 @@ class QueryReader(nn.Module):
         words = self.word(torch.cat([vectors[:, 1:], before], 2)) + self.places[: source.size(1)]
         keys, values, bias = words.split(self.size, 2)
         bias = bias.transpose(1, 2).masked_fill((source == self.padding).unsqueeze(1), -1e4)
-        return self.topic(vectors[:, 0]), keys.transpose(1, 2) / math.sqrt(self.size), bias, values
+        return (
+            _standardised(self.topic(vectors[:, 0])),
+            keys.transpose(1, 2) / math.sqrt(self.size),
+            bias,
+            values,
+        )
 
 
 class Seq2Seq(nn.Module):
@@ -47,6 +52,8 @@ class Seq2Seq(nn.Module):
         self.lstm = nn.LSTM(EMBEDDING_SIZE + SIZE, SIZE, batch_first=True)
         self.heads = nn.Linear(SIZE, 3 * SIZE)  # what to attend to, what to copy, what to write
         self.output = nn.Linear(SIZE, first_copy)
+        # The lexicon is in order of frequency, so Zipf's law is a good first guess.
+        self.output.bias.data = 3 - torch.arange(10.0, 10 + first_copy).log()
 
     def loss(self, source: Tensor, vectors: Tensor, targets: Tensor) -> Tensor:
         longest = max(1, int(source.count_nonzero(1).max()))
@@ -141,7 +148,13 @@ def _attend(
     """Features for choosing a word, and the logit of copying each of the query's words."""
     attend, copy, write = heads.chunk(3, 2)
     attention = torch.baddbmm(bias, attend, keys).softmax(2)
-    return torch.baddbmm(write + topic, attention, values).tanh(), torch.baddbmm(bias, copy, keys)
+    features = _standardised(torch.baddbmm(write + topic, attention, values)).tanh()
+    return features, torch.baddbmm(bias, copy, keys)
+
+
+def _standardised(values: Tensor) -> Tensor:
+    """Without this, early steps saturate what follows and a large lexicon stalls."""
+    return torch.layer_norm(values, [values.size(-1)])
 
 
 def _float(inputs: int, outputs: int) -> nn.Linear:

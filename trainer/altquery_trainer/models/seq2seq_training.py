@@ -33,6 +33,7 @@ from altquery_trainer.settings import ModelSettings
 EPOCHS = 8
 FEWEST_STEPS, MOST_STEPS = 200, 1500
 VALIDATION_BATCHES = 8
+LEARNING_RATE_SHARE = 0.5  # attention is unstable at the rate that suits the char-LSTM
 SHAPE = BeamShape(
     width=6, length=TARGET_WORDS + 1, steps=TARGET_WORDS + 1, results=8, state=state_size(SIZE, 1)
 )
@@ -59,7 +60,7 @@ def train_seq2seq(
     source, vectors, _ = batch(training.head(1), lexicon, encode)
     network = Seq2Seq(lexicon.first_copy, vectors.size(2))
     steps = math.ceil(settings.effort * min(MOST_STEPS, FEWEST_STEPS + EPOCHS * len(training) / BATCH_SIZE))
-    schedule = Schedule(steps, settings.learning_rate, weight_decay=0.1)
+    schedule = Schedule(steps, LEARNING_RATE_SHARE * settings.learning_rate, weight_decay=0.1)
     curve = fit("seq2seq", network, endless_batches(training, lexicon, encode), validation, schedule)
     example = source.int(), vectors, *example_search(SHAPE)
     return lexicon, export(Seq2SeqDecoder(network, SHAPE), example, folder), curve
