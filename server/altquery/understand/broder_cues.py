@@ -24,7 +24,9 @@ class Broder(Enum):
     TRANSACTIONAL = 2
 
 
-NAVIGATIONAL, INFORMATIONAL, TRANSACTIONAL = np.eye(len(Broder))
+NAVIGATIONAL: Floats = np.array([1.0, 0.0, 0.0])
+INFORMATIONAL: Floats = np.array([0.0, 1.0, 0.0])
+TRANSACTIONAL: Floats = np.array([0.0, 0.0, 1.0])
 
 # Most queries are informational. One strong cue overturns that, and so do two mild ones.
 PRIOR = 1.7 * INFORMATIONAL

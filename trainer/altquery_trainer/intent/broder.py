@@ -30,7 +30,7 @@ LEARNING_RATE = 0.05
 
 
 class BroderModel(nn.Module):
-    """Learns how the log's labels depart from the cues, so a log that shows nothing leaves the cues in charge."""
+    """Learns how the log's labels depart from the cues. A log that shows nothing leaves them in charge."""
 
     def __init__(self, table: csr_array) -> None:
         super().__init__()

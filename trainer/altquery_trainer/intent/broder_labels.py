@@ -62,7 +62,7 @@ def _click_votes(queries: Sequence[Evidence]) -> Floats:
 
 
 def _spread_vote(query: Evidence) -> float:
-    """People with one page in mind all click it, and often type its title. A best seller gets only the first."""
+    """People with one page in mind all click it, and often type its title. A best seller is only clicked."""
     if query.focus >= 0.8:
         return MILD * (0.5 + (query.bm25 >= KNOWN_TITLE))
     return -MILD if query.pcns > FOCUSED_PAGES or query.focus < 0.5 else 0.0
@@ -74,7 +74,7 @@ def _site_name_votes(queries: Sequence[Evidence]) -> Floats:
     votes = np.zeros(len(queries))
     if len(addresses) >= WEB_SHARE * len(queries):
         names = {"".join(term for term in terms if term not in ADDRESS_WORDS) for terms in addresses}
-        typical = np.median([query.searchers for query in queries])
+        typical = float(np.median([query.searchers for query in queries]))
         for row, query in enumerate(queries):
             popularity = np.log(max(query.searchers / max(typical, 1), 1))
             votes[row] = min(STRONG, 2 * MILD * ("".join(query.terms) in names) + popularity)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from scipy.stats import binom
 
 from altquery.arrays import Floats
 
-# Abstaining may cost this share of the right answers.
-SACRIFICE = 0.005
+SACRIFICE = 0.005  # abstaining may cost this share of the right answers
+DOUBT = 0.05  # the chance that it costs more, on queries like the held-out ones
 # With few held-out queries, the experts' weights stay near their start.
 PULL = 2.0
+UNMEASURED_MARGIN = 0.1  # over chance, when no held-out query was answered rightly
 CONFIDENCE_BINS = 10
 
 
@@ -52,12 +54,17 @@ def calibrate(scores: Floats, shares: Floats) -> Calibration:
 
 
 def abstention_threshold(confidences: Floats, chance: float) -> float:
-    """The confidence that only SACRIFICE of right answers fall under, given the confidences of some."""
-    rank = SACRIFICE * (len(confidences) + 1)
-    if rank >= 1:
-        return float(np.quantile(confidences, SACRIFICE, method="weibull"))
-    # Too few answers to see that far into the tail: go part of the way from chance to the lowest.
-    return float(chance + np.sqrt(rank) * (confidences.min(initial=1) - chance))
+    """A confidence that at most SACRIFICE of right answers fall under, given the confidences of some.
+
+    So far into the tail a plain quantile is too high half the time. This is its lower confidence bound.
+    """
+    if not len(confidences):
+        return chance + UNMEASURED_MARGIN * (1 - chance)
+    in_tail = binom(len(confidences), SACRIFICE)
+    if rank := int(in_tail.ppf(DOUBT)):
+        return float(np.sort(confidences)[rank - 1])
+    # Too few answers to be sure that any is in the tail: go at least half way from chance to the lowest.
+    return float(chance + (1 + in_tail.sf(0)) / 2 * (confidences.min() - chance))
 
 
 def _calibration_error(confidences: Floats, right: Floats) -> float:

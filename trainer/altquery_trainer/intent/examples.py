@@ -59,9 +59,11 @@ def gather(examples: pl.DataFrame) -> Examples:
 
 
 def split(examples: Examples, share: float, seed: int) -> tuple[Ints, Ints]:
-    """Rows to train on and rows to hold out. A class gives up its share, rounded down, so none vanishes."""
+    """Rows to train on and rows to hold out. Each class gives up its share, but never its last query."""
     rows = np.random.default_rng(seed).permutation(len(examples.queries))
     place = pl.int_range(1, pl.len() + 1)
-    held = pl.DataFrame({"class": examples.classes[rows]}).select((place <= share * pl.len()).over("class"))
+    held = pl.DataFrame({"class": examples.classes[rows]}).select(
+        (place < share * pl.len() + 0.5).over("class")
+    )
     mask = held.to_series().to_numpy()
     return rows[~mask], rows[mask]

@@ -55,7 +55,7 @@ class GramBag(nn.Module):
         idf = torch.where(found, self.idf[slots], self.unknown_idf)
         lengths = torch.zeros_like(grams, dtype=idf.dtype).masked_scatter(present, idf).norm(2, 1, True)
         sums: Tensor = self.vectors(slots, counts.cumsum(0) - counts, idf * found)
-        return sums / lengths.clamp(min=1)
+        return torch.div(sums, lengths.clamp(min=1))
 
 
 def shuffled_batches(rows: Ints, size: int, seed: int) -> Iterator[Ints]:
