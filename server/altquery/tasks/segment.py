@@ -15,6 +15,9 @@ from altquery.tasks.model import TaskModel, similarity
 
 MAX_HISTORY = 2000  # time and memory grow with its square
 
+# A task drifts, so that its ends are unlike. A mean of cubes lets its close pairs count for more.
+_MEAN_POWER = 3
+
 Algorithm = Literal["sequential-cut", "graph-cut", "cut-and-merge"]
 DEFAULT_ALGORITHM: Algorithm = "cut-and-merge"
 
@@ -65,11 +68,12 @@ def cut_and_merge(model: TaskModel, history: History, compare: Compare) -> Ints:
     subtasks = _runs(history, compare, model.subtask_threshold)
     left, right = history.all_pairs()
     apart = subtasks[left] != subtasks[right]
-    if not apart.any():
+    between = compare(left[apart], right[apart])
+    if not (between > model.threshold).any():
         return subtasks
     similarities = np.ones(len(left))
-    similarities[apart] = compare(left[apart], right[apart])
-    return _cluster(len(history), similarities, "average", model.threshold)
+    similarities[apart] = between
+    return _cluster(len(history), similarities**_MEAN_POWER, "average", model.threshold**_MEAN_POWER)
 
 
 ALGORITHMS: dict[Algorithm, Callable[[TaskModel, History, Compare], Ints]] = {
