@@ -10,18 +10,13 @@ import numpy as np
 
 from altquery.arrays import Floats, Ints
 from altquery.parse.words import normalise, words
+from altquery.request import PastQuery
 from altquery.tasks.concepts import Concepts, ConceptTable, concepts_of
 
 MAX_CHARACTERS = 128  # of each query; the rest is not compared
 
 # All web addresses share these parts, whatever they are about.
 _ADDRESS_PARTS = re.compile(r"https?://|\bwww\b|\.(?:com|org|net|gov|edu)\b")
-
-
-@dataclass(frozen=True)
-class PastQuery:
-    text: str
-    time: float | None = None  # in seconds
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from scipy.cluster.hierarchy import linkage
 
 from altquery.arrays import Floats, Ints
 from altquery.errors import BadInput
+from altquery.request import PastQuery
 from altquery.tasks.features import Overlaps
-from altquery.tasks.history import History, PastQuery
+from altquery.tasks.history import History
 from altquery.tasks.model import TaskModel, similarity
 
 MAX_HISTORY = 2000  # time and memory grow with its square

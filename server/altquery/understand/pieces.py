@@ -12,6 +12,7 @@ from altquery.parse.words import without_accents
 
 MAX_WORDS = 32
 MAX_PIECES = 24
+LEAST_KNOWN = 0.4
 
 
 @lru_cache(maxsize=1 << 16)
@@ -39,3 +40,11 @@ class Pieces:
         for rows, words in zip(batch, texts, strict=True):
             rows[: len(words)] = self.rows(words[:MAX_WORDS])
         return batch
+
+    def recognises(self, words: Sequence[str]) -> bool:
+        """Whether any word is mostly made of known pieces. The thought vector of gibberish is noise."""
+        known = (self.rows(words) > 0).sum(1)
+        return any(
+            found > LEAST_KNOWN * np.count_nonzero(piece_hashes(w))
+            for found, w in zip(known, words, strict=True)
+        )
