@@ -1,0 +1,98 @@
+"""The gRPC server: the service, health and reflection, and the one place where errors become codes."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from typing import Any, TypeAlias
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from altquery.api.methods import METHODS, SERVICE
+from altquery.api.service import QueryService
+from altquery.errors import BadInput, DamagedBundle, NotFound, NotTrained, Unavailable
+
+MAX_REQUEST_BYTES = 2 << 20
+GRACE_SECONDS = 5
+
+CODES: dict[type[Exception], grpc.StatusCode] = {
+    BadInput: grpc.StatusCode.INVALID_ARGUMENT,
+    NotFound: grpc.StatusCode.NOT_FOUND,
+    NotTrained: grpc.StatusCode.FAILED_PRECONDITION,
+    DamagedBundle: grpc.StatusCode.DATA_LOSS,
+    Unavailable: grpc.StatusCode.UNAVAILABLE,
+}
+
+Call: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+
+_log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def listening(service: QueryService, host: str, port: int) -> AsyncIterator[str]:
+    """Serves until the block ends, then drains. Gives the address; port 0 picks a free one."""
+    # With gRPC's default, a second server would share the port without a word.
+    options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
+    server = grpc.aio.server(options=options)
+    handlers = {
+        method.name: getattr(grpc, f"{method.kind}_rpc_method_handler")(
+            (_unary if method.kind == "unary_unary" else _streaming)(getattr(service, name)),
+            method.request.FromString,
+            method.response.SerializeToString,
+        )
+        for name, method in METHODS.items()
+        if hasattr(service, name)
+    }
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
+    checks = health.aio.HealthServicer()
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    reflection.enable_server_reflection(
+        [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )
+    host = f"[{host}]" if ":" in host else host
+    try:
+        port = server.add_insecure_port(f"{host}:{port}")
+    except RuntimeError as error:
+        raise BadInput(f"Cannot listen on {host}:{port}. If it is in use, choose another --port.") from error
+    await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+    await server.start()
+    try:
+        yield f"{host}:{port}"
+    finally:
+        await checks.enter_graceful_shutdown()
+        await server.stop(GRACE_SECONDS)
+
+
+def _unary(method: Callable[..., Any]) -> Callable[..., Any]:
+    async def handle(message: Any, call: Call) -> Any:
+        try:
+            return await method(message)
+        except Exception as error:
+            await _abort(call, error)
+
+    return handle
+
+
+def _streaming(method: Callable[..., Any]) -> Callable[..., Any]:
+    async def handle(message: Any, call: Call) -> None:
+        trailers: dict[str, str] = {}
+        try:
+            # Closed here, not by the garbage collector, so that decoding stops when the client leaves.
+            async with aclosing(method(message, trailers)) as replies:
+                async for reply in replies:
+                    await call.write(reply)
+        except grpc.aio.InternalError:  # a write that found the client gone
+            return
+        except Exception as error:
+            await _abort(call, error)
+        call.set_trailing_metadata(tuple((key, value) for key, value in trailers.items() if value))
+
+    return handle
+
+
+async def _abort(call: Call, error: Exception) -> None:
+    if code := CODES.get(type(error)):
+        await call.abort(code, str(error)[:1000])
+    _log.error("A call failed", exc_info=error)
+    await call.abort(grpc.StatusCode.INTERNAL, "The server failed. Its log has the cause.")

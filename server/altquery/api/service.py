@@ -1,0 +1,47 @@
+"""The RPCs. Each only translates: the work is in the pipeline's views."""
+
+from collections.abc import AsyncGenerator
+
+from altquery.api import requests, responses
+from altquery.api.methods import LEFT_OUT
+from altquery.classify import classify, segment_tasks
+from altquery.pipeline import Pipeline
+from altquery.request import Request
+from altquery.search import rewrite, search
+from altquery.trace import Trace
+from altquery.v1 import query_pb2 as pb
+
+
+class QueryService:
+    """A method for each RPC, under its name in snake case."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    async def search(self, message: pb.SearchRequest) -> pb.SearchResponse:
+        results = await search(self._pipeline, requests.search_request(message), requests.page(message))
+        return responses.search_response(results, message.explain)
+
+    async def rewrite(self, message: pb.RewriteRequest) -> pb.RewriteResponse:
+        rewritten = await rewrite(self._pipeline, requests.search_request(message))
+        return responses.rewrite_response(rewritten, message.explain)
+
+    async def expand(
+        self, message: pb.ExpandRequest, trailers: dict[str, str]
+    ) -> AsyncGenerator[pb.ExpandResponse, None]:
+        with Trace(self._pipeline.settings.source_budget) as trace:
+            async for vetted in self._pipeline.expand(requests.expand_request(message), trace):
+                found = vetted.alternative
+                yield pb.ExpandResponse(text=found.text, source=found.source, confidence=vetted.confidence)
+            trailers[LEFT_OUT] = ",".join(trace.left_out)
+
+    async def classify(self, message: pb.ClassifyRequest) -> pb.ClassifyResponse:
+        request = Request(message.query, tenant=message.tenant)
+        return responses.classify_response(await classify(self._pipeline, request, message.url))
+
+    async def segment_tasks(self, message: pb.SegmentTasksRequest) -> pb.SegmentTasksResponse:
+        tasks = await segment_tasks(self._pipeline, requests.past_queries(message.queries))
+        return pb.SegmentTasksResponse(tasks=[pb.Task(query_indices=task) for task in tasks])
+
+    async def info(self, message: pb.InfoRequest) -> pb.InfoResponse:
+        return responses.info_response(self._pipeline)

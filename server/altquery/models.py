@@ -1,0 +1,43 @@
+"""A bundle's models, behind whichever host runs them."""
+
+from dataclasses import dataclass
+
+from altquery.bundle.contents import Bundle, Parts
+from altquery.decode.completer import Completer
+from altquery.decode.rewriter import Rewriter
+from altquery.hosts.protocol import ModelHost
+from altquery.understand.broder import BroderClassifier
+from altquery.understand.intent import IntentClassifier
+from altquery.understand.thought import Thinker
+
+
+@dataclass(frozen=True)
+class Models:
+    """Each is None when the bundle lacks it."""
+
+    thinker: Thinker | None
+    completer: Completer | None
+    rewriter: Rewriter | None
+    intent: IntentClassifier | None
+    broder: BroderClassifier | None
+
+    @classmethod
+    def of(cls, parts: Parts, host: ModelHost) -> "Models":
+        return cls(
+            Thinker(host, parts.pieces) if parts.pieces else None,
+            Completer(host, parts.alphabet) if parts.alphabet else None,
+            Rewriter(host, parts.lexicon) if parts.lexicon else None,
+            IntentClassifier(host, parts.intent) if parts.intent else None,
+            BroderClassifier(host, parts.broder) if parts.broder else None,
+        )
+
+
+def open_host(bundle: Bundle, triton: str) -> ModelHost:
+    """Imported here so that a server with Triton never loads torch."""
+    if triton:
+        from altquery.hosts.triton import TritonHost
+
+        return TritonHost(triton, bundle.id, bundle.models)
+    from altquery.hosts.embedded import EmbeddedHost
+
+    return EmbeddedHost(bundle.models)

@@ -1,0 +1,46 @@
+"""Runs the sources of alternatives side by side, and passes what they give through the gate."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from dataclasses import dataclass
+
+from altquery.propose.confidence import calibrated, clues
+from altquery.propose.context import Context
+from altquery.propose.registry import SOURCES
+from altquery.propose.source import Alternative
+from altquery.trace import Trace
+from altquery.vet.gate import Gate, Refusal
+
+
+@dataclass(frozen=True)
+class Vetted:
+    alternative: Alternative
+    clues: list[float]
+    confidence: float
+
+
+async def gather(
+    context: Context, sources: Collection[str], gate: Gate, trace: Trace
+) -> AsyncIterator[Vetted]:
+    """Each alternative as soon as its source has it."""
+    arrivals: asyncio.Queue[Alternative | None] = asyncio.Queue()
+
+    async def drain(alternatives: AsyncIterator[Alternative]) -> None:
+        async for alternative in alternatives:
+            arrivals.put_nowait(alternative)
+
+    running = 0
+    for name, source in SOURCES.items():
+        if name in sources and source.alternatives:
+            task = trace.start(name, drain(source.alternatives(context)))
+            task.add_done_callback(lambda _: arrivals.put_nowait(None))
+            running += 1
+    while running:
+        if not (alternative := await arrivals.get()):
+            running -= 1
+        elif isinstance(verdict := gate.vet(context.query, alternative), Refusal):
+            trace.refusals.append(verdict)
+        else:
+            found = clues(context, alternative, verdict)
+            weights = context.parts.weights.confidence.get(alternative.source)
+            yield Vetted(alternative, found, calibrated(found, weights))

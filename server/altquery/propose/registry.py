@@ -1,0 +1,48 @@
+"""Every source, and what it counts for until a log says otherwise. A new source is one more line here."""
+
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+
+from altquery.bundle.weights import Mix
+from altquery.propose import (
+    aspects,
+    co_clicks,
+    generators,
+    neighbours,
+    past_queries,
+    popularity,
+    similarity,
+    spelling,
+)
+from altquery.propose.context import Context, Findings
+from altquery.propose.source import Alternative, Evidence
+
+
+@dataclass(frozen=True)
+class Source:
+    alternatives: Callable[[Context], AsyncIterator[Alternative]] | None = None
+    weight: float = 0.0  # of a fully confident alternative
+    evidence: Callable[[Findings], Evidence | None] | None = None
+    features: dict[str, float] = field(default_factory=dict)  # their weights; one that is not here has 0
+    slow: bool = False  # runs in Search only where it is measured to help enough
+
+
+SOURCES = {
+    "spelling": Source(spelling.alternatives, 1.5),
+    "past_queries": Source(past_queries.alternatives, 0.3),
+    "char_lstm": Source(generators.char_lstm, slow=True),
+    "seq2seq": Source(generators.seq2seq, slow=True),
+    "neighbours": Source(neighbours.alternatives, 0.2, neighbours.clicks, {"log_share": 0.8}),
+    "clicks": Source(evidence=past_queries.clicks, features={"log_share": 1.0}),
+    "co_clicks": Source(evidence=co_clicks.evidence, features={"walk": 0.1}),
+    "popularity": Source(evidence=popularity.evidence, features={"lately": 0.2}),
+    "thought": Source(evidence=similarity.thought, features={"cosine": 0.3}),
+    "topic": Source(evidence=similarity.topic, features={"cosine": 1.0}, slow=True),
+    "aspects": Source(evidence=aspects.evidence, features={"aspects": 0.3}),
+    "feedback": Source(weight=0.7, slow=True),  # its words come from `feedback.related`
+}
+
+DEFAULT_MIX = Mix(
+    {name: source.weight for name, source in SOURCES.items() if source.weight},
+    {name: source.features for name, source in SOURCES.items() if source.features},
+)

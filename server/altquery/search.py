@@ -1,0 +1,139 @@
+"""Search and Rewrite: a plan, executed or handed back."""
+
+from dataclasses import dataclass, replace
+
+from altquery.bundle.weights import Mixes
+from altquery.compose.page import Bookmark, fingerprint, page_body, read_token, write_token
+from altquery.compose.plan import Boost, Plan
+from altquery.compose.query import compose, within_budget
+from altquery.errors import BadInput, NotTrained
+from altquery.execute.cluster import Json, is_partial
+from altquery.execute.results import Facet, Hit, facets, hits
+from altquery.parse.query import parse
+from altquery.pipeline import Pipeline, Planned
+from altquery.request import MAX_DEPTH, Mode, Page, Request
+from altquery.trace import Trace
+from altquery.vet.admission import AdmissionCheck, Admitted
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    planned: Planned  # holds only what the caller may see
+    query: Json
+    trace: Trace
+    bundle_id: str
+
+
+@dataclass(frozen=True)
+class Results:
+    rewritten: Rewritten
+    hits: list[Hit]
+    total: int
+    facets: list[Facet]
+    next_page_token: str
+
+
+async def search(pipeline: Pipeline, request: Request, page: Page, mixes: Mixes | None = None) -> Results:
+    """At most two round trips to OpenSearch, and one for a later page."""
+    request = replace(request, narrow=page.narrows)
+    name = fingerprint(request, page)
+    with Trace(pipeline.settings.source_budget) as trace:
+        if page.token:
+            bookmark = read_token(page.token, name)
+            planned = await _given(pipeline, request, page, bookmark.plan, bookmark.index)
+        else:
+            planned = await _plan(pipeline, request, page, trace, mixes)
+            bookmark = Bookmark(name, planned.scope.target.index, pipeline.bundle.id, planned.plan)
+    try:
+        answer, planned = await _execute(pipeline, request, page, planned, bookmark)
+    except BadInput:
+        if page.token or planned.plan == Plan():
+            raise
+        trace.leave_out("alternatives")  # the cluster may have refused what was added
+        answer, planned = await _execute(pipeline, request, page, replace(planned, plan=Plan()), bookmark)
+    trace.lap("execute")
+    if is_partial(answer):
+        trace.leave_out("shards")
+
+    found, total = hits(answer), answer["hits"]["total"]["value"]
+    offset = bookmark.offset + len(found)
+    more = found and offset < min(total, MAX_DEPTH)
+    return Results(
+        _rewritten(request, planned, trace, bookmark.bundle_id),
+        found,
+        total,
+        facets(answer, [field for field, _ in page.facets]),
+        write_token(replace(bookmark, plan=planned.plan, offset=offset)) if more else "",
+    )
+
+
+async def rewrite(pipeline: Pipeline, request: Request) -> Rewritten:
+    with Trace(pipeline.settings.source_budget) as trace:
+        planned = await _plan(pipeline, request, Page(), trace, None)
+    check = _late_check(planned)
+    if bodies := check.bodies():
+        planned = _admitted(
+            planned, check.read(await pipeline.cluster.search(planned.scope.target.index, *bodies))
+        )
+    return _rewritten(request, planned, trace, pipeline.bundle.id)
+
+
+async def _plan(
+    pipeline: Pipeline, request: Request, page: Page, trace: Trace, mixes: Mixes | None
+) -> Planned:
+    main = pipeline.targets.main
+    if request.filter_by_intent and not (pipeline.models.intent and main and main.category_field):
+        raise NotTrained("This bundle has no categories to filter by. Train it with --category-field.")
+    if request.mode is not Mode.OFF:
+        try:
+            return await pipeline.plan(request, page, trace, mixes)
+        except BadInput:  # if the request itself is at fault, the plain query says so too
+            trace.leave_out("alternatives")
+    return await _given(pipeline, request, page, Plan())
+
+
+async def _given(pipeline: Pipeline, request: Request, page: Page, plan: Plan, index: str = "") -> Planned:
+    pipeline.gate(request)
+    query = parse(request.query, request.operators)
+    scope = await pipeline.scope(request, query, page, index)
+    return Planned(query, scope, within_budget(plan, query, scope, pipeline.settings.max_clauses)[0])
+
+
+async def _execute(
+    pipeline: Pipeline, request: Request, page: Page, planned: Planned, bookmark: Bookmark
+) -> tuple[Json, Planned]:
+    target = planned.scope.target
+    body = page_body(
+        target, compose(request, planned.query, planned.scope, planned.plan), page, bookmark.offset
+    )
+    check = AdmissionCheck(planned.scope) if page.token else _late_check(planned)
+    # The same copies of the shards answer every page, so that ties fall the same way.
+    answer, *checked = await pipeline.cluster.search(
+        target.index, body, *check.bodies(), preference=bookmark.search
+    )
+    return answer, _admitted(planned, check.read(checked)) if checked else planned
+
+
+def _late_check(planned: Planned) -> AdmissionCheck:
+    """For what was added after the first results. What fails matches nothing, so no ranking changes."""
+    if not planned.scope.restricts:
+        return AdmissionCheck(planned.scope)
+    texts = [clause.text for clause in planned.plan.clauses if clause.source == "feedback"]
+    return AdmissionCheck(planned.scope, texts, [key for boost in planned.plan.boosts for key in boost.ids])
+
+
+def _admitted(planned: Planned, admitted: Admitted) -> Planned:
+    plan = planned.plan
+    clauses = (
+        clause for clause in plan.clauses if clause.source != "feedback" or clause.text in admitted.texts
+    )
+    boosts = (Boost(tuple(key for key in b.ids if key in admitted.ids), b.weight) for b in plan.boosts)
+    return replace(
+        planned, plan=Plan(tuple(clauses), tuple(boost for boost in boosts if boost.ids), plan.category)
+    )
+
+
+def _rewritten(request: Request, planned: Planned, trace: Trace, bundle_id: str) -> Rewritten:
+    if planned.scope.restricts:  # a refused text was never checked against the filters
+        trace.refusals = [replace(refusal, text="") for refusal in trace.refusals]
+    return Rewritten(planned, compose(request, planned.query, planned.scope, planned.plan), trace, bundle_id)

@@ -1,0 +1,60 @@
+"""One request's helpers, their time budget, and the record of what became of them."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from time import perf_counter
+from typing import Any, Self, TypeVar
+
+from altquery.errors import AltqueryError
+from altquery.vet.gate import Refusal
+
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+
+class Trace:
+    """Leaving the block cancels whatever still runs."""
+
+    def __init__(self, budget: float) -> None:
+        self.left_out: list[str] = []
+        self.refusals: list[Refusal] = []
+        self.timings_ms: dict[str, float] = {}
+        self._deadline = asyncio.get_running_loop().time() + budget
+        self._tasks: list[asyncio.Task[Any]] = []
+        self._lap = perf_counter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def start(self, name: str, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T | None]":
+        """Runs a helper beside the request. One that fails or is late gives None, and is named."""
+        task = asyncio.create_task(self._survive(name, work))
+        task.add_done_callback(lambda _: work.close())  # it may be cancelled before it starts
+        self._tasks.append(task)
+        return task
+
+    def leave_out(self, name: str) -> None:
+        if name not in self.left_out:
+            self.left_out.append(name)
+
+    def lap(self, stage: str) -> None:
+        """Notes the time since the stage before."""
+        self._lap, started = perf_counter(), self._lap
+        self.timings_ms[stage] = 1000 * (self._lap - started)
+
+    async def _survive(self, name: str, work: Coroutine[Any, Any, T]) -> T | None:
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                return await work
+        except (AltqueryError, TimeoutError) as error:
+            _log.debug("%s was left out: %s", name, error)
+        except Exception:
+            _log.exception("%s was left out", name)
+        self.leave_out(name)
+        return None

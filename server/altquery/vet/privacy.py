@@ -1,0 +1,59 @@
+"""One person's query is never shown to another, nor one tenant's to the next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from altquery.arrays import Array
+from altquery.bundle.keys import KeySet
+
+LONGEST_RUN = 4
+EVERYONE = ""  # the tenant under which a shared index's text is kept
+
+
+def runs(words: Sequence[str]) -> Iterator[str]:
+    """Every two to LONGEST_RUN words in a row."""
+    for start in range(len(words) - 1):
+        for end in range(start + 2, min(start + LONGEST_RUN, len(words)) + 1):
+            yield " ".join(words[start:end])
+
+
+@dataclass(frozen=True)
+class Privacy:
+    """Texts are words joined by spaces."""
+
+    by_tenant: bool
+    queries: KeySet  # everything that was typed
+    query_runs: KeySet  # and its runs of words
+    open_words: KeySet  # by tenant: of its public queries and its documents
+    open_texts: KeySet  # by tenant: its public queries, and whatever of the log is text of its documents
+    open_runs: KeySet  # by tenant: the runs of its public queries
+    open_labels: KeySet  # by tenant: the categories of its documents, and those that the team gave
+
+    def shows_label(self, label: str, tenant: str) -> bool:
+        return not self.by_tenant or bool(self._in(self.open_labels, [label], tenant)[0])
+
+    def conceals(self, words: Sequence[str], own: Sequence[str], tenant: str, *, learned: bool) -> bool:
+        """Whether these words must stay hidden from a caller who typed `own`.
+
+        Text that a model `learned` from the log could give away part of a query, so its runs count too.
+        """
+        typed = f" {' '.join(own)} "
+        new_words = [word for word in words if word not in own]
+        if not all(self._in(self.open_words, new_words, tenant)):
+            return True
+        whole = " ".join(words)
+        if (
+            f" {whole} " not in typed
+            and self.queries.has([whole])[0]
+            and not self._in(self.open_texts, [whole], tenant)[0]
+        ):
+            return True
+        if not learned:
+            return False
+        new_runs = [run for run in runs(words) if f" {run} " not in typed]
+        logged = [run for run, was in zip(new_runs, self.query_runs.has(new_runs), strict=True) if was]
+        return not all(self._in(self.open_texts, logged, tenant) | self.open_runs.has(logged, tenant))
+
+    def _in(self, texts: KeySet, wanted: list[str], tenant: str) -> Array:
+        found = texts.has(wanted, tenant)
+        return found if tenant == EVERYONE else found | texts.has(wanted, EVERYONE)
