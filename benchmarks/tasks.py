@@ -4,6 +4,7 @@ Fits to one labelled file, scores on another, and prints Markdown tables.
 """
 
 import argparse
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
@@ -11,10 +12,13 @@ from statistics import fmean, stdev
 import numpy as np
 import polars as pl
 
+from altquery.parse.words import words
+from altquery.request import PastQuery
 from altquery.tasks.features import FAMILIES, FEATURES, Overlaps
-from altquery.tasks.history import History, PastQuery
+from altquery.tasks.history import History
 from altquery.tasks.model import similarity
 from altquery.tasks.segment import ALGORITHMS, DEFAULT_ALGORITHM
+from altquery_trainer.models.encoder_everyday import everyday_encoder
 from altquery_trainer.models.pretrained import load_pretrained
 from altquery_trainer.read.labels import read_tasks
 from altquery_trainer.read.settings import ReadSettings
@@ -24,7 +28,6 @@ from altquery_trainer.tasks.histories import encoded, in_windows, sample_windows
 from altquery_trainer.tasks.measures import agreement, mean_agreement
 from altquery_trainer.tasks.regression import sample_pairs
 from altquery_trainer.tasks.training import fit_model, train_tasks
-from altquery_trainer.tasks.vectors import everyday_encoder
 
 COLUMNS = ["F-measure", "Pairwise F1", "Jaccard index", "Pair error rate", "Pairs compared"]
 
@@ -68,7 +71,8 @@ def main():
     arguments = parser.parse_args()
     training, test = (read_tasks(path, ReadSettings()) for path in (arguments.training, arguments.test))
     concepts, settings = build_concepts(arguments.concepts), ModelSettings()
-    encode = everyday_encoder(training["query"], load_pretrained(settings.pretrained), settings).thoughts
+    counts = Counter(word for query in training["query"].unique(maintain_order=True) for word in words(query))
+    encode = everyday_encoder(counts, load_pretrained(settings.pretrained), settings).thoughts
 
     # Each test user's whole history at once, as SegmentTasks gets it.
     windows = list(encoded(varied_windows(in_windows(test).with_columns(window=pl.col("person"))), encode))

@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 from opensearchpy import OpenSearch
 
 from altquery.local.opensearch import local_opensearch
+from altquery.settings import ClusterSettings
+from altquery_trainer.demo.build import build_demo
+from harness import Shop, serving
 
 pytest.register_assert_rewrite("contract")
 
@@ -39,3 +42,23 @@ def index_name(opensearch_url):
     yield name
     with OpenSearch(opensearch_url) as client:
         client.indices.delete(index=f"{name}*")
+
+
+@pytest.fixture(scope="session")
+def shop(opensearch_url, tmp_path_factory):
+    """The demo's index and a bundle trained on its simulated log. Tests must change neither."""
+    if folder := os.environ.get("ALTQUERY_TEST_SHOP"):  # a folder that build_demo filled, to save its minute
+        yield Shop(ClusterSettings(opensearch_url), Path(folder))
+        return
+    folder, index = tmp_path_factory.mktemp("shop"), f"altquery-test-{uuid.uuid4().hex}"
+    build_demo(ClusterSettings(opensearch_url), index, folder)
+    yield Shop(ClusterSettings(opensearch_url), folder)
+    with OpenSearch(opensearch_url) as client:
+        client.indices.delete(index=index)
+
+
+@pytest.fixture(scope="session")
+def client(shop):
+    """A gRPC client of a server on the shop's bundle."""
+    with serving(shop.bundle, shop.cluster) as connected:
+        yield connected

@@ -16,7 +16,8 @@ class IndexSettings:
     url_field: str = option("", "The field of addresses, for clicks logged as URLs. By default, url.")
     category_field: str = option("", "The field to learn intents from and to boost. By default, category.")
     tenant_field: str = option(
-        "", "The field that names a document's tenant. By default the tenant column's; 'none' shares the index."
+        "",
+        "The field that names a document's tenant. By default the tenant column's; 'none' shares the index.",
     )
 
 
@@ -27,7 +28,9 @@ class DataSettings:
     intents: Path | None = option(None, "A table of query and intent.")
     tasks: Path | None = option(None, "A log with a task column, to fit the task similarity to.")
     synonyms: Path | None = option(None, "A Solr synonyms file, for more training pairs.")
-    concepts: Path | None = option(None, "Is-a pairs: a file of concept, instance and count, or a WordNet folder.")
+    concepts: Path | None = option(
+        None, "Is-a pairs: a file of concept, instance and count, or a WordNet folder."
+    )
     min_users: int = option(3, "People who must have typed a query before it is shown to others.", at_least=1)
     half_life: float = option(14.0, "Days after which a click counts half. 0 counts all alike.", at_least=0)
 
@@ -51,5 +54,5 @@ class ModelSettings:
     )
     pretrained: str = option(
         "sentence-transformers/all-MiniLM-L6-v2",
-        "Sentence encoder for --intents: a Hugging Face name, a folder, or 'none' to stay offline.",
+        "Sentence encoder for --intents, or with no --index: a Hugging Face name, a folder, or 'none' to stay offline.",
     )

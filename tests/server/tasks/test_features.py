@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from altquery.request import PastQuery
 from altquery.tasks.features import FEATURES, Overlaps
-from altquery.tasks.history import History, PastQuery
+from altquery.tasks.history import History
 from altquery_trainer.tasks.concepts import IS_A, concept_table
 from task_examples import encode
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from altquery.errors import BadInput
-from altquery.tasks.history import History, PastQuery
+from altquery.request import PastQuery
+from altquery.tasks.history import History
 from altquery.tasks.segment import ALGORITHMS, MAX_HISTORY, current_task, cut_and_merge, graph_cut, segment
 from task_examples import default_model, encode
 

@@ -1,8 +1,8 @@
 import pytest
 
 from altquery.errors import BadInput, NotFound
+from altquery.request import PastQuery
 from altquery.tasks.concepts import concepts_of, known_terms
-from altquery.tasks.history import PastQuery
 from altquery.tasks.segment import segment
 from altquery_trainer.tasks.concepts import build_concepts
 from task_examples import default_model, encode

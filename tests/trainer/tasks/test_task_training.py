@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from altquery.errors import BadInput
-from altquery.tasks.history import PastQuery
+from altquery.request import PastQuery
 from altquery_trainer.tasks.histories import SAMPLED_WINDOWS_PER_PERSON, WINDOW_ROWS, Window, sample_windows
 from altquery_trainer.tasks.label import label_tasks
 from altquery_trainer.tasks.measures import agreement

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,8 +12,10 @@ from torch import Tensor
 
 from altquery.arrays import Floats, Ints
 from altquery.bundle.report import LossPoint
+from altquery.hosts.protocol import ExportedModel
 from altquery.parse.words import words
 from altquery.understand.pieces import MAX_PIECES, Pieces, piece_hashes
+from altquery_trainer.export.torchscript import export
 from altquery_trainer.models.encoder import WIDTH, Encoder
 from altquery_trainer.models.loop import Batch, Schedule, fit
 from altquery_trainer.settings import ModelSettings
@@ -76,7 +79,7 @@ def start_encoder(
 def train_encoder(
     encoder: TextEncoder, pairs: pl.DataFrame, settings: ModelSettings, share_of_steps: float = 1.0
 ) -> list[LossPoint]:
-    """Trains in place on pairs of (source, target, weight, origin): origin is the source without its typos."""
+    """Trains in place on rows of source, target, weight and origin: the source without its typos."""
     numbered = pl.concat([pairs["source"], pairs["target"]]).rank("dense").to_numpy().astype(np.int64) - 1
     bags = _Bags(pl.concat([pairs["source"], pairs["target"]]).unique().sort().to_list(), encoder.pieces)
     sources, targets = numbered.reshape(2, -1)
@@ -99,6 +102,10 @@ def train_encoder(
     steps = np.clip(EPOCHS * len(pairs) / BATCH, FEWEST_STEPS, MOST_STEPS) * settings.effort * share_of_steps
     schedule = Schedule(max(int(steps), 1), LEARNING_RATE * share_of_steps**0.5)
     return fit("encoder", encoder.model, batches(np.flatnonzero(~held_out)), validation, schedule)
+
+
+def export_encoder(encoder: TextEncoder, folder: Path) -> ExportedModel:
+    return export(encoder.model, (torch.from_numpy(encoder.pieces.encoder_input([[]])),), folder)
 
 
 class _Bags:

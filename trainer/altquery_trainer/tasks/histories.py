@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from altquery.arrays import Floats
-from altquery.tasks.history import PastQuery
+from altquery.request import PastQuery
 from altquery_trainer.read.rows import with_text_columns
 
 Encode = Callable[[Sequence[str]], Floats]

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import expit
 
 from altquery.arrays import Floats
+from altquery.request import PastQuery
 from altquery.tasks.concepts import ConceptTable
 from altquery.tasks.features import FAMILIES, FEATURES
-from altquery.tasks.history import PastQuery
 from altquery_trainer.tasks.histories import Window
 from altquery_trainer.tasks.regression import TIMED_START, Pairs, fit_regression, sample_pairs
 

@@ -1,14 +1,13 @@
 """An encoder that knows everyday words before any training: the next task is seldom in the log."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from altquery.arrays import Floats
-from altquery.parse.words import words
 from altquery_trainer.models.encoder import WIDTH
 from altquery_trainer.models.encoder_training import TextEncoder, start_encoder
 from altquery_trainer.models.pretrained import SentenceEncoder
@@ -16,13 +15,12 @@ from altquery_trainer.settings import ModelSettings
 
 
 def everyday_encoder(
-    queries: Iterable[str], pretrained: SentenceEncoder | None, settings: ModelSettings
+    counts: Counter[str], pretrained: SentenceEncoder | None, settings: ModelSettings
 ) -> TextEncoder:
-    """Started from the pretrained model's vectors for the words of `queries`, and for its own vocabulary."""
-    counts = Counter(word for query in dict.fromkeys(queries) for word in words(query))
+    """Started from the pretrained model's vectors for the counted words, and for its own vocabulary."""
     if pretrained is None:
         return start_encoder(counts, {}, settings)
-    counts.update(_everyday_counts(pretrained))
+    counts = counts + Counter(_everyday_counts(pretrained))
     return start_encoder(
         counts, dict(zip(counts, _word_vectors(pretrained, list(counts)), strict=True)), settings
     )

@@ -1,0 +1,1 @@
+"""The command that compares plain search with altquery."""

@@ -1,0 +1,124 @@
+"""The log's queries, their thought vectors and the click graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from altquery.arrays import Floats
+from altquery.bundle.keys import keys
+from altquery.bundle.past_queries import Clicked, PastQueries
+from altquery.bundle.ragged import Links
+from altquery.bundle.strings import Strings
+from altquery.bundle.vectors import VectorIndex
+from altquery_trainer.clean.people import QUERY, once_per_person
+from altquery_trainer.clean.recency import recency
+from altquery_trainer.pairs.sessions import reformulations
+
+MOST_LINKS = 200
+REWRITES = 3
+LEAST_LIKENESS = 0.5
+LATELY = 1 / 5  # of the half-life
+
+
+def build_past_queries(
+    rows: pl.DataFrame, thoughts: Callable[[Sequence[str]], Floats], half_life: float
+) -> PastQueries | None:
+    """A private query is here only for its clicks, and without its text."""
+    useful = rows.filter(pl.col("public") | pl.col("document").is_not_null())
+    queries = useful.select(*QUERY, "public").unique()
+    if queries.is_empty():
+        return None
+    queries = (
+        queries.with_columns(key=pl.Series(keys(queries["query"])), number=pl.col("tenant").rank("dense") - 1)
+        .sort("tenant", "key")
+        .with_row_index("row")
+    )
+    clicks = (
+        once_per_person(useful.drop_nulls("document"), "document")
+        .with_columns(
+            lasting=pl.col("weight") * recency(rows, half_life),
+            lately=pl.col("weight") * recency(rows, LATELY * half_life),
+        )
+        .join(queries.select(*QUERY, "row", "number"), QUERY, maintain_order="left")
+        .with_columns(clicked=pl.col("number").cast(pl.Int64) * 2**32 + pl.col("document"))
+    )
+    lasting, lately = (
+        _matrix(clicks, len(queries), clicks["document"], name) for name in ("lasting", "lately")
+    )
+    spans = queries.group_by("tenant").agg(
+        pl.col("number").first(), start=pl.col("row").min(), end=pl.col("row").max() + 1
+    )
+    return PastQueries(
+        {tenant: (number, start, end) for tenant, number, start, end in spans.sort("tenant").iter_rows()},
+        queries["key"].to_numpy(),
+        Strings.of(text if public else "" for text, public in queries.select("query", "public").iter_rows()),
+        VectorIndex.of(thoughts(queries["query"].to_list())),
+        _rewrites(
+            rows, queries, _matrix(clicks, len(queries), clicks["clicked"].rank("dense") - 1, "lasting")
+        ),
+        Links.of(normalize(lasting, "l1"), MOST_LINKS),
+        Links.of(normalize(lately, "l1"), MOST_LINKS),
+        lasting.sum(1).astype(np.float32),
+        _clicked(clicks, len(queries)),
+    )
+
+
+def _matrix(clicks: pl.DataFrame, queries: int, columns: pl.Series, amount: str) -> Any:
+    places = (clicks["row"].to_numpy(), columns.to_numpy())
+    width = int(places[1].max(initial=0)) + 1
+    return sparse.csr_array((clicks[amount].to_numpy().clip(1e-30), places), shape=(queries, width))
+
+
+def _clicked(clicks: pl.DataFrame, queries: int) -> Clicked:
+    totals = (
+        clicks.group_by("clicked", "number")
+        .agg(pl.col("lasting", "lately").sum().log1p())
+        .with_columns(pl.col("lasting", "lately") / pl.col("lasting").max().over("number").clip(1))
+        .sort("clicked")
+    )
+    by_query = normalize(_matrix(clicks, queries, clicks["clicked"].rank("dense") - 1, "lasting"))
+    return Clicked(
+        totals["clicked"].to_numpy(),
+        Links.of(by_query.T.tocsr(), MOST_LINKS),
+        *(totals[name].to_numpy().astype(np.float32) for name in ("lasting", "lately")),
+    )
+
+
+def _rewrites(rows: pl.DataFrame, queries: pl.DataFrame, clicks: Any) -> Links:
+    """To public queries with much the same clicks and more of them, and to what people typed next."""
+    totals, directions = clicks.sum(1), normalize(clicks)
+    # Only a document's strongest queries are compared, so that a popular one costs no more than another.
+    leading = Links.of(clicks.multiply(queries["public"].to_numpy()[:, None]).T.tocsr(), 2 * REWRITES)
+    favourites = Links.of(clicks, 2)
+    sources, at = favourites.positions(np.arange(len(queries)))
+    which, at = leading.positions(favourites.items[at])
+    sources, targets = np.unique([sources[which], leading.items[at]], axis=1)
+    likeness = (
+        directions[sources].multiply(directions[targets]).sum(1) * totals[targets] / (totals[targets] + 1)
+    )
+    alike = pl.DataFrame({"row": sources, "target": targets, "strength": likeness}).filter(
+        (likeness > LEAST_LIKENESS)
+        & (totals[targets] > totals[sources])
+        & queries["public"].to_numpy()[targets]
+    )
+    places = queries.select(*QUERY, "public", row=pl.col("row").cast(pl.Int64))
+    retyped = (
+        reformulations(rows)
+        .filter(pl.col("people") > 1)
+        .join(places, left_on=("tenant", "source"), right_on=QUERY)
+        .join(places.filter("public"), left_on=("tenant", "target"), right_on=QUERY, suffix="_target")
+        .select(
+            "row", target="row_target", strength=pl.col("people") / (pl.col("people").sum().over("row") + 1)
+        )
+    )
+    edges = (
+        pl.concat([alike, retyped], how="vertical_relaxed")
+        .group_by("row", "target")
+        .agg(pl.col("strength").max())
+    )
+    matrix = (edges["strength"].to_numpy(), (edges["row"].to_numpy(), edges["target"].to_numpy()))
+    return Links.of(sparse.csr_array(matrix, shape=(len(queries), len(queries))), REWRITES)

@@ -1,0 +1,31 @@
+"""Fits each source's confidence to how often its alternatives turned out as good as any query."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from altquery_trainer.weights.measure import ndcg
+from altquery_trainer.weights.trials import Trial
+
+AS_GOOD = 0.8  # of the best nDCG among the original and its alternatives
+FEWEST_OF_EACH = 10
+
+
+def fit_confidence(trials: Sequence[Trial]) -> dict[str, list[float]]:
+    clues: defaultdict[str, list[list[float]]] = defaultdict(list)
+    good: defaultdict[str, list[bool]] = defaultdict(list)
+    for trial in trials:
+        original, *gains = (
+            ndcg(trial, scores, scores > 0) for scores in (trial.original, *trial.alternatives)
+        )
+        if best := max([original, *gains]):
+            for vetted, gain in zip(trial.draft.alternatives, gains, strict=True):
+                clues[vetted.alternative.source].append(vetted.clues)
+                good[vetted.alternative.source].append(gain >= AS_GOOD * best)
+    return {
+        source: LogisticRegression(fit_intercept=False).fit(clues[source], labels).coef_[0].tolist()
+        for source, labels in good.items()
+        if np.bincount(labels, minlength=2).min() >= FEWEST_OF_EACH
+    }

@@ -1,0 +1,89 @@
+"""Decides which sources run, and what each counts for, separately for seen and unseen queries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from altquery.bundle.contents import Bundle
+from altquery.bundle.weights import Mix, Mixes, Weights
+from altquery.propose.registry import DEFAULT_MIX, SOURCES
+from altquery.serve import open_pipeline
+from altquery.settings import ClusterSettings, ServeSettings
+from altquery_trainer.weights.calibration import fit_confidence
+from altquery_trainer.weights.held_out import Case
+from altquery_trainer.weights.ranking import Fitted, Ranking
+from altquery_trainer.weights.trials import Trial, run_trials
+
+FEWEST_TRIALS = 30
+WORTH_ITS_TIME = 0.01  # what a slow source must take off the mean log loss
+TRIED_AT = 0.2
+GROUPS = {"generators": ("char_lstm", "seq2seq")} | {source: (source,) for source in SOURCES}
+
+DEFAULT_WEIGHTS = Weights(Mixes(DEFAULT_MIX, DEFAULT_MIX))
+_EVERY_SOURCE = replace(
+    DEFAULT_MIX, clauses={name: source.weight or TRIED_AT for name, source in SOURCES.items()}
+)
+
+
+async def fit_weights(
+    bundle: Bundle, cases: Sequence[Case], cluster: ClusterSettings
+) -> tuple[Weights, dict[str, float]]:
+    """The bundle must have been trained without the cases. Also gives nDCG@10 on them."""
+    trials = await _try(
+        bundle, cases, Weights(Mixes(_EVERY_SOURCE, _EVERY_SOURCE)), cluster, "trying each source"
+    )
+    confidence = fit_confidence(trials)
+    rankings = _rankings(trials, confidence)
+    alone = {
+        name: _mixes({kind: ranking.fit(group).mix for kind, ranking in rankings.items()}, group)
+        for name, group in GROUPS.items()
+    }
+    weights = Weights(
+        _mixes({kind: _select(ranking).mix for kind, ranking in rankings.items()}), alone, confidence
+    )
+
+    # The first results, and so the evidence, depend on the weights: fit once more under the chosen ones.
+    rankings = _rankings(await _try(bundle, cases, weights, cluster, "fitting the weights"), confidence)
+    fitted = {kind: ranking.fit(SOURCES) for kind, ranking in rankings.items()}
+    figures = {}
+    for kind, ranking in rankings.items():
+        figures[f"nDCG@10, {kind} queries, plain"] = ranking.quality(None)
+        figures[f"nDCG@10, {kind} queries, altquery"] = ranking.quality(fitted[kind])
+    return replace(weights, serving=_mixes({kind: each.mix for kind, each in fitted.items()})), figures
+
+
+async def _try(
+    bundle: Bundle, cases: Sequence[Case], weights: Weights, cluster: ClusterSettings, description: str
+) -> list[Trial]:
+    bundle = replace(bundle, parts=replace(bundle.parts, weights=weights))
+    async with open_pipeline(bundle, replace(cluster, opensearch_timeout=120), ServeSettings()) as pipeline:
+        return await run_trials(pipeline, cases, weights.serving, description)
+
+
+def _rankings(trials: Sequence[Trial], confidence: dict[str, list[float]]) -> dict[str, Ranking]:
+    kinds = {"seen": [t for t in trials if t.seen], "unseen": [t for t in trials if not t.seen]}
+    return {
+        kind: Ranking(each, confidence)
+        for kind, each in kinds.items()
+        if sum(trial.clicks.any() for trial in each) >= FEWEST_TRIALS
+    }
+
+
+def _select(ranking: Ranking) -> Fitted:
+    sources = set(SOURCES)
+    best = ranking.fit(sources)
+    for name in [name for name, source in SOURCES.items() if source.slow]:
+        if (without := ranking.fit(sources - {name})).loss < best.loss + WORTH_ITS_TIME:
+            sources, best = sources - {name}, without
+    return best
+
+
+def _mixes(fitted: dict[str, Mix], sources: Sequence[str] = tuple(SOURCES)) -> Mixes:
+    """A kind of query with too few trials gets the defaults. Unmeasured, a query's own clicks still lead."""
+    default = DEFAULT_MIX.without(SOURCES.keys() - sources)
+    unseen = fitted.get("unseen", default)
+    if "seen" in fitted or "unseen" not in fitted or "clicks" not in sources:
+        return Mixes(fitted.get("seen", unseen), unseen)
+    # Popularity was measured on documents clicked for other queries, and may count against them.
+    rest = unseen.without({"popularity"})
+    lead = {name: weight * unseen.reach for name, weight in default.features["clicks"].items()}
+    return Mixes(replace(rest, features=rest.features | {"clicks": lead}), unseen)
