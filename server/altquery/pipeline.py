@@ -15,13 +15,17 @@ from altquery.execute.results import logged_id
 from altquery.execute.targets import Targets
 from altquery.hosts.protocol import ModelHost
 from altquery.models import Models
+from altquery.parse.files import Watched
 from altquery.parse.query import Query, parse
 from altquery.propose.candidates import find_candidates, study
 from altquery.propose.context import Context
 from altquery.propose.feedback import RECIPES, related
 from altquery.propose.gather import Vetted, gather
 from altquery.propose.registry import SOURCES
+from altquery.propose.source import RULES
+from altquery.recorder import Recorder
 from altquery.request import Page, Request
+from altquery.rules.rulebook import read_rules
 from altquery.settings import ServeSettings
 from altquery.trace import Trace
 from altquery.understand.broder_cues import Broder
@@ -51,6 +55,8 @@ class Pipeline:
         self.models = Models.of(bundle.parts, host)
         self.targets = Targets(cluster, bundle.parts.target, settings)
         self.blocklist = Blocklist(settings.blocklist)
+        self.recorder = Recorder(settings.record) if settings.record else None
+        self._rules = [Watched(path, read_rules) for path in settings.rules]
 
     async def plan(self, request: Request, page: Page, trace: Trace, mixes: Mixes | None = None) -> Planned:
         """One round trip to OpenSearch, for the first results. `mixes` overrides the bundle's weights."""
@@ -59,7 +65,9 @@ class Pipeline:
         context = self._understand(request, trace)
         mixes = mixes or parts.weights.serving
         mix = mixes.unseen if context.past_row is None else mixes.seen
-        intent = trace.start("intent", self._intent(context.query, request.tenant))
+        if context.overridden:
+            mix = Mix({}, {})
+        intent = trace.start("intent", self._intent(context))
         caution = trace.start("broder", self._caution(context.query))
         vertical = (
             self.targets.verticals and (found := await intent) and self.targets.verticals.get(found.label)
@@ -67,7 +75,7 @@ class Pipeline:
         scope = await self.scope(request, context.query, page, vertical or "")
 
         # Under a sort only confident alternatives add matches, so every source is asked for one.
-        sources = SOURCES if request.narrow else mix.clauses
+        sources = SOURCES if request.narrow else {RULES, *mix.clauses}
         draft = Draft([vetted async for vetted in gather(context, sources, gate, trace)])
         trace.lap("propose")
 
@@ -77,7 +85,7 @@ class Pipeline:
         meaning = await context.understanding if context.understanding else None
         draft = replace(
             draft,
-            task=meaning.task if meaning else (),
+            task=meaning.task if meaning and not context.overridden else (),
             intent=await intent if scope.target.category_field and not vertical else None,
             caution=await caution or 1.0,
         )
@@ -86,7 +94,7 @@ class Pipeline:
             feedback = related(findings, recipe) if "feedback" in mix.clauses else []
             draft = replace(
                 draft,
-                related=[clause for clause in feedback if gate.admits_related(clause.text)],
+                related=[clause for clause in feedback if gate.permits(context.query, clause.text)],
                 candidates=find_candidates(findings, first, mix.features),
                 caution=draft.caution * findings.trust,
             )
@@ -121,7 +129,7 @@ class Pipeline:
             raise BadInput("This bundle keeps tenants apart. Set `tenant` in the request.")
         if request.tenant and not self.bundle.parts.privacy.by_tenant:
             raise NotTrained("This bundle knows no tenants. Train it with --tenant-column.")
-        return Gate(self.bundle.parts, self.blocklist, request)
+        return Gate(self.bundle.parts, self.blocklist, [rules.current() for rules in self._rules], request)
 
     async def scope(self, request: Request, query: Query | None, page: Page, index: str = "") -> Scope:
         exact = [each.field for each in request.filters if each.kind != "exists"]
@@ -140,16 +148,18 @@ class Pipeline:
         ]
         familiar = past_row is not None or (parts.pieces and parts.pieces.recognises(query.words))
         understanding = None
+        rules = [each.current() for each in self._rules]
         if thinker and familiar:
             understanding = trace.start("encoder", find_meaning(parts, thinker, request, query))
-        return Context(request, query, parts, self.models, past_row, tuple(unknown), understanding)
+        return Context(request, query, parts, self.models, rules, past_row, tuple(unknown), understanding)
 
-    async def _intent(self, query: Query, tenant: str) -> Intent | None:
+    async def _intent(self, context: Context) -> Intent | None:
         """The query's category, when it is confident and has a use."""
         main = self.targets.main
         usable = self.targets.verticals or (main and main.category_field)
-        if not self.models.intent or not usable:
+        if not self.models.intent or not usable or context.overridden:
             return None
+        query, tenant = context.query, context.request.tenant
         intents = await self.models.intent.classify(query.text)
         confident = (intent for intent in intents if intent.confidence >= CONFIDENT)
         return next(

@@ -1,16 +1,18 @@
 """Search and Rewrite: a plan, executed or handed back."""
 
 from dataclasses import dataclass, replace
+from uuid import uuid4
 
 from altquery.bundle.weights import Mixes
 from altquery.compose.page import Bookmark, fingerprint, page_body, read_token, write_token
 from altquery.compose.plan import Boost, Plan
 from altquery.compose.query import compose, within_budget
-from altquery.errors import BadInput, NotTrained
+from altquery.errors import BadInput, NotTrained, Unavailable
 from altquery.execute.cluster import Json, is_partial
 from altquery.execute.results import Facet, Hit, facets, hits
 from altquery.parse.query import parse
 from altquery.pipeline import Pipeline, Planned
+from altquery.recorder import Visitor
 from altquery.request import MAX_DEPTH, Mode, Page, Request
 from altquery.trace import Trace
 from altquery.vet.admission import AdmissionCheck, Admitted
@@ -31,6 +33,7 @@ class Results:
     total: int
     facets: list[Facet]
     next_page_token: str
+    query_id: str
 
 
 async def search(pipeline: Pipeline, request: Request, page: Page, mixes: Mixes | None = None) -> Results:
@@ -43,7 +46,9 @@ async def search(pipeline: Pipeline, request: Request, page: Page, mixes: Mixes 
             planned = await _given(pipeline, request, page, bookmark.plan, bookmark.index)
         else:
             planned = await _plan(pipeline, request, page, trace, mixes)
-            bookmark = Bookmark(name, planned.scope.target.index, pipeline.bundle.id, planned.plan)
+            bookmark = Bookmark(
+                name, planned.scope.target.index, pipeline.bundle.id, planned.plan, str(uuid4())
+            )
     try:
         answer, planned = await _execute(pipeline, request, page, planned, bookmark)
     except BadInput:
@@ -64,7 +69,20 @@ async def search(pipeline: Pipeline, request: Request, page: Page, mixes: Mixes 
         total,
         facets(answer, [field for field, _ in page.facets]),
         write_token(replace(bookmark, plan=planned.plan, offset=offset)) if more else "",
+        bookmark.query_id,
     )
+
+
+def record(pipeline: Pipeline, results: Results, request: Request, visitor: Visitor) -> None:
+    """A search is answered even when it cannot be recorded."""
+    if pipeline.recorder:
+        ids = [] if results.rewritten.planned.scope.target.id_field else [hit.id for hit in results.hits]
+        try:
+            pipeline.recorder.search(
+                results.query_id, results.rewritten.planned.query.typed, request.tenant, visitor, ids
+            )
+        except Unavailable:
+            results.rewritten.trace.leave_out("recording")
 
 
 async def rewrite(pipeline: Pipeline, request: Request) -> Rewritten:

@@ -33,6 +33,10 @@ class ServeSettings:
         "guarded", "Blind feedback. Plain has no drift guard; paper has Mitra et al.'s settings and is slow."
     )
     max_clauses: int = option(1024, "The cluster's indices.query.bool.max_clause_count.", at_least=16)
+    rules: tuple[Path, ...] = option(
+        (), "Your own rules: TOML, Solr synonyms or Querqy. Reloads when changed."
+    )
+    record: Path | None = option(None, "Folder in which to record searches and clicks for the next `train`.")
     blocklist: Path | None = option(
         None, "Words and phrases never to show, one a line. Reloads when changed."
     )
@@ -42,3 +46,6 @@ class ServeSettings:
 class ListenSettings:
     host: str = option("127.0.0.1", "Address to listen on. The server has no authentication of its own.")
     port: int = option(50051, "The gRPC port. 0 picks a free one.", at_least=0, at_most=65535)
+    http_port: int | None = option(
+        None, "Also serve JSON over HTTP, and the playground, on this port.", at_least=0, at_most=65535
+    )

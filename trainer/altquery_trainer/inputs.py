@@ -1,13 +1,14 @@
 """Everything that training reads, checked before any model is fitted."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 import polars as pl
 
 from altquery.errors import BadInput
 from altquery.execute.cluster import Cluster
 from altquery.parse.files import read_text
-from altquery.parse.synonyms import parse_synonyms
+from altquery.rules.solr import parse_synonyms
 from altquery.settings import ClusterSettings
 from altquery_trainer.clean.clicks import resolve_clicks
 from altquery_trainer.clean.log import clean
@@ -20,6 +21,7 @@ from altquery_trainer.read.labels import read_intents, read_tasks
 from altquery_trainer.read.log import Log, combine, read_logs, read_ubi_records
 from altquery_trainer.read.rows import CLICKED
 from altquery_trainer.read.settings import ReadSettings
+from altquery_trainer.read.summary import LogSummary, summarise
 from altquery_trainer.settings import DataSettings, IndexSettings
 
 UBI_INDICES = ("ubi_queries", "ubi_events")
@@ -62,6 +64,17 @@ async def read_inputs(
     return Inputs(rows, snapshot, results, intents, tasks, synonyms, by_tenant)
 
 
+async def inspect_log(
+    index: IndexSettings, data: DataSettings, reading: ReadSettings, cluster_settings: ClusterSettings
+) -> LogSummary:
+    async with Cluster(cluster_settings) as cluster:
+        log = await read_clean_log(cluster, data, reading)
+        if not index.index:
+            return summarise(log, None, {})
+        snapshot = await read_index(cluster, index, reading.tenant_column)
+    return summarise(log, snapshot.ordered_ids, snapshot.urls)
+
+
 async def read_clean_log(cluster: Cluster, data: DataSettings, reading: ReadSettings) -> Log:
     logs = [read_logs(data.log, reading)] if data.log else []
     if data.ubi:
@@ -70,8 +83,19 @@ async def read_clean_log(cluster: Cluster, data: DataSettings, reading: ReadSett
     return clean(combine(logs))
 
 
+def log_digest(rows: pl.DataFrame) -> str:
+    """The same for the same searches and clicks, in any order."""
+    columns = ("tenant", "query", "doc_id", "url")
+    return sha256(rows.group_by(columns).len().sort(columns).write_csv().encode()).hexdigest()[:16]
+
+
+def say_skipped(log: Log) -> None:
+    if skipped := _reasons(log):
+        say(f"Skipped: {skipped}.")
+
+
 def _reasons(log: Log) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in log.skipped.items() if count)
+    return ", ".join(f"{reason} ({count:,})" for reason, count in log.skipped.items() if count)
 
 
 def _describe(log: Log, rows: pl.DataFrame, snapshot: Snapshot | None, min_users: int) -> None:
@@ -79,8 +103,7 @@ def _describe(log: Log, rows: pl.DataFrame, snapshot: Snapshot | None, min_users
     say(
         f"Read {len(rows):,} rows of the log: {rows['query'].n_unique():,} queries, {public:,} of them public."
     )
-    if skipped := _reasons(log):
-        say(f"Skipped: {skipped}.")
+    say_skipped(log)
     if min_users > 1 and not rows["person"].count() and not rows["count"].count():
         say("The log has no users, sessions, times or counts, so no query is public. See --min-users.")
     clicks, known = rows.select(CLICKED.sum()).item(), rows["document"].count()

@@ -21,7 +21,7 @@ from altquery.parse.words import words
 from altquery.settings import ClusterSettings
 from altquery.understand.thought import ENCODER
 from altquery_trainer.index.snapshot import Snapshot
-from altquery_trainer.inputs import Inputs
+from altquery_trainer.inputs import Inputs, log_digest
 from altquery_trainer.intent.broder import train_broder
 from altquery_trainer.intent.categories import train_intents
 from altquery_trainer.intent.from_clicks import clicked_categories
@@ -90,7 +90,9 @@ class _Training:
             "log rows": len(rows),
             "queries": rows["query"].n_unique(),
         }
-        self.report = TrainingReport(counts)
+        self.report = TrainingReport(
+            counts, log_end=rows.select(pl.col("time").max()).item(), log_digest=log_digest(rows)
+        )
         self.parts = Parts(build_privacy(rows.clear(), None, (), inputs.by_tenant), DEFAULT_WEIGHTS)
         made_up = NO_QUERIES
         if snapshot:

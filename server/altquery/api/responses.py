@@ -22,6 +22,7 @@ def search_response(results: Results, explain: bool) -> pb.SearchResponse:
         degraded=bool(rewritten.trace.left_out),
         left_out=rewritten.trace.left_out,
         total=results.total,
+        query_id=results.query_id,
         next_page_token=results.next_page_token,
         explanation=_explanation(rewritten) if explain else None,
         bundle_id=rewritten.bundle_id,

@@ -26,6 +26,7 @@ class Bookmark:
     index: str
     bundle_id: str
     plan: Plan
+    query_id: str
     offset: int = 0
 
 

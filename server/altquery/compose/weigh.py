@@ -10,6 +10,7 @@ from altquery.bundle.weights import Mix
 from altquery.compose.plan import Boost, Category, Clause, Plan
 from altquery.propose.candidates import Candidates
 from altquery.propose.gather import Vetted
+from altquery.propose.source import RULES
 from altquery.understand.intent import Intent
 
 TASK_WEIGHT = 0.1
@@ -54,9 +55,10 @@ def weigh(draft: Draft, mix: Mix) -> Plan:
 def _alternatives(draft: Draft, mix: Mix) -> list[Clause]:
     """A text that several sources gave is one clause, under the name of the one that counts most."""
     clauses = [
-        Clause(v.alternative.text, source, v.confidence, draft.strength(v) * mix.clauses.get(source, 0.0))
+        Clause(v.alternative.text, source, v.confidence, weight)
         for v in draft.alternatives
         for source in [v.alternative.source]
+        for weight in [v.confidence if source == RULES else draft.strength(v) * mix.clauses.get(source, 0.0)]
     ]
     merged: dict[str, Clause] = {}
     for clause in sorted(clauses, key=lambda clause: (-clause.weight, clause.text, clause.source)):

@@ -1,4 +1,4 @@
-"""One scale for every source's confidence: the chance that an alternative is as good a query as any."""
+"""One scale for every source's confidence: the chance that an alternative finds what was wanted."""
 
 import math
 

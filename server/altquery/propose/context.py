@@ -1,6 +1,7 @@
 """What a source gets to work with."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from altquery.arrays import Floats, Ints
@@ -10,6 +11,7 @@ from altquery.errors import Unavailable
 from altquery.models import Models
 from altquery.parse.query import Query
 from altquery.request import Request
+from altquery.rules.rulebook import Rules
 from altquery.understand.meaning import Meaning
 
 
@@ -21,9 +23,14 @@ class Context:
     query: Query
     parts: Parts
     models: Models
+    rules: Sequence[Rules]
     past_row: int | None  # of this very query
     unknown_words: tuple[str, ...]  # they matched no document at training
     understanding: "asyncio.Task[Meaning | None] | None"  # None for gibberish, or with no encoder
+
+    @property
+    def overridden(self) -> bool:
+        return any(rules.overrides(self.query) for rules in self.rules)
 
     async def meaning(self) -> Meaning | None:
         if not self.understanding:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from altquery.propose.confidence import calibrated, clues
 from altquery.propose.context import Context
 from altquery.propose.registry import SOURCES
-from altquery.propose.source import Alternative
+from altquery.propose.source import RULES, Alternative
 from altquery.trace import Trace
 from altquery.vet.gate import Gate, Refusal
 
@@ -31,7 +31,7 @@ async def gather(
 
     running = 0
     for name, source in SOURCES.items():
-        if name in sources and source.alternatives:
+        if name in sources and source.alternatives and (name == RULES or not context.overridden):
             task = trace.start(name, drain(source.alternatives(context)))
             task.add_done_callback(lambda _: arrivals.put_nowait(None))
             running += 1

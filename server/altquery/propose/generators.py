@@ -3,8 +3,10 @@
 import math
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from dataclasses import replace
 
 from altquery.decode.search import Generated
+from altquery.parse.words import words
 from altquery.propose.context import Context
 from altquery.propose.source import Alternative
 
@@ -14,14 +16,17 @@ ALTERNATIVES = 4
 async def char_lstm(context: Context) -> AsyncIterator[Alternative]:
     """What people go on to type: the rest of this query, or the next one."""
     completer, request, text = context.models.completer, context.request, context.query.text
-    if not completer or not (meaning := await context.meaning()):
+    thinker = context.models.thinker
+    if not completer or not thinker or not (meaning := await context.meaning()):
         return
     for write in (completer.complete, completer.follow):
         texts = write(
             text, earlier=meaning.task, limit=ALTERNATIVES, seed=request.seed, temperature=request.temperature
         )
         async for alternative in _as_alternatives(texts, "char_lstm"):
-            yield alternative
+            # The next query is as often about something else.
+            (thought,) = await thinker.thoughts([words(alternative.text)])
+            yield replace(alternative, closeness=max(float(thought @ meaning.thought), 0.0))
 
 
 async def seq2seq(context: Context) -> AsyncIterator[Alternative]:

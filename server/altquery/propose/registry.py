@@ -11,11 +11,12 @@ from altquery.propose import (
     neighbours,
     past_queries,
     popularity,
+    rules,
     similarity,
     spelling,
 )
 from altquery.propose.context import Context, Findings
-from altquery.propose.source import Alternative, Evidence
+from altquery.propose.source import RULES, Alternative, Evidence
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Source:
 
 
 SOURCES = {
+    RULES: Source(rules.alternatives),  # always runs, at weight 1
     "spelling": Source(spelling.alternatives, 1.5),
     "past_queries": Source(past_queries.alternatives, 0.3),
     "char_lstm": Source(generators.char_lstm, slow=True),

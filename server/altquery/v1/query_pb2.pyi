@@ -688,6 +688,9 @@ class SearchRequest(_message.Message):
     ASPECTS_FIELD_NUMBER: _builtins.int
     FILTER_BY_INTENT_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
+    CLIENT_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    NO_RECORD_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """What was typed: 1 to 512 characters. Query syntax is searched as text."""
     page_size: _builtins.int
@@ -708,6 +711,12 @@ class SearchRequest(_message.Message):
     """Keep only documents of a confident category, instead of boosting them."""
     explain: _builtins.bool
     """Fill in `explanation`."""
+    client_id: _builtins.str
+    """Who is searching, for a server that records. Without it the privacy rule counts sessions, else days."""
+    session_id: _builtins.str
+    """Their visit, for a server that records."""
+    no_record: _builtins.bool
+    """Do not record this search."""
     @_builtins.property
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
         """All must hold."""
@@ -756,10 +765,13 @@ class SearchRequest(_message.Message):
         aspects: Global___Aspects | None = ...,
         filter_by_intent: _builtins.bool = ...,
         explain: _builtins.bool = ...,
+        client_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        no_record: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["aspects", b"aspects"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aspects", b"aspects", "explain", b"explain", "facets", b"facets", "filter_by_intent", b"filter_by_intent", "filters", b"filters", "highlight_fields", b"highlight_fields", "ids_only", b"ids_only", "mode", b"mode", "no_cache", b"no_cache", "operators", b"operators", "page_size", b"page_size", "page_token", b"page_token", "query", b"query", "recent_queries", b"recent_queries", "sort", b"sort", "source_fields", b"source_fields", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aspects", b"aspects", "client_id", b"client_id", "explain", b"explain", "facets", b"facets", "filter_by_intent", b"filter_by_intent", "filters", b"filters", "highlight_fields", b"highlight_fields", "ids_only", b"ids_only", "mode", b"mode", "no_cache", b"no_cache", "no_record", b"no_record", "operators", b"operators", "page_size", b"page_size", "page_token", b"page_token", "query", b"query", "recent_queries", b"recent_queries", "session_id", b"session_id", "sort", b"sort", "source_fields", b"source_fields", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -780,6 +792,7 @@ class SearchResponse(_message.Message):
     EXPLANATION_FIELD_NUMBER: _builtins.int
     BUNDLE_ID_FIELD_NUMBER: _builtins.int
     INDEX_FIELD_NUMBER: _builtins.int
+    QUERY_ID_FIELD_NUMBER: _builtins.int
     degraded: _builtins.bool
     """Something failed or was late, and the answer was made without it."""
     total: _builtins.int
@@ -790,6 +803,8 @@ class SearchResponse(_message.Message):
     """The bundle that planned this search."""
     index: _builtins.str
     """The index that was searched."""
+    query_id: _builtins.str
+    """Names this search in RecordEvent. All its pages have the same."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
         """Best first, or in the order of the sort."""
@@ -818,10 +833,11 @@ class SearchResponse(_message.Message):
         explanation: Global___Explanation | None = ...,
         bundle_id: _builtins.str = ...,
         index: _builtins.str = ...,
+        query_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["explanation", b"explanation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bundle_id", b"bundle_id", "degraded", b"degraded", "explanation", b"explanation", "facets", b"facets", "hits", b"hits", "index", b"index", "left_out", b"left_out", "next_page_token", b"next_page_token", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bundle_id", b"bundle_id", "degraded", b"degraded", "explanation", b"explanation", "facets", b"facets", "hits", b"hits", "index", b"index", "left_out", b"left_out", "next_page_token", b"next_page_token", "query_id", b"query_id", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1400,6 +1416,57 @@ class SegmentTasksResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SegmentTasksResponse: _TypeAlias = SegmentTasksResponse  # noqa: Y015
+
+@_typing.final
+class RecordEventRequest(_message.Message):
+    """Something that a person did with a hit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_ID_FIELD_NUMBER: _builtins.int
+    OBJECT_ID_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    query_id: _builtins.str
+    """From the SearchResponse."""
+    object_id: _builtins.str
+    """The hit's id, or its value of the bundle's id field if it has one."""
+    position: _builtins.int
+    """The hit's place in the results, from 1. 0 when unknown."""
+    action: _builtins.str
+    """`click` by default. `add_to_cart` and `purchase` count as clicks too."""
+    def __init__(
+        self,
+        *,
+        query_id: _builtins.str = ...,
+        object_id: _builtins.str = ...,
+        position: _builtins.int = ...,
+        action: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "object_id", b"object_id", "position", b"position", "query_id", b"query_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordEventRequest: _TypeAlias = RecordEventRequest  # noqa: Y015
+
+@_typing.final
+class RecordEventResponse(_message.Message):
+    """The event is on disk."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordEventResponse: _TypeAlias = RecordEventResponse  # noqa: Y015
 
 @_typing.final
 class InfoRequest(_message.Message):

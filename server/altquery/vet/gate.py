@@ -7,8 +7,9 @@ from altquery.bundle.contents import Parts
 from altquery.bundle.documents import STOP
 from altquery.parse.query import Query
 from altquery.parse.words import normalise, words
-from altquery.propose.source import Alternative
+from altquery.propose.source import RULES, Alternative
 from altquery.request import Request
+from altquery.rules.rulebook import Rules
 from altquery.vet.blocklist import Blocklist
 from altquery.vet.drift import LEAST_FAITHFULNESS, faithfulness
 from altquery.vet.protected import changes_protected
@@ -24,9 +25,10 @@ class Refusal:
 class Gate:
     """One request's gate. What must be asked of the live index is in `admission`."""
 
-    def __init__(self, parts: Parts, blocklist: Blocklist, request: Request) -> None:
+    def __init__(self, parts: Parts, blocklist: Blocklist, rules: Sequence[Rules], request: Request) -> None:
         self._parts = parts
         self._blocklist = blocklist
+        self._rules = rules
         self._tenant = request.tenant
         self._typed = words(normalise(request.query))
         # The empty words keep a run from spanning two queries.
@@ -52,11 +54,17 @@ class Gate:
     def vet(self, query: Query, alternative: Alternative) -> Refusal | float:
         """A refusal, or how faithful the alternative is to the query."""
         offered = words(alternative.text)
-        if reason := self.why_hidden(offered, learned=alternative.learned):
+        ruled = alternative.source == RULES  # the team's own words are nobody's secret
+        if (reason := self.why_hidden(offered, learned=alternative.learned)) and not ruled:
             return Refusal("", alternative.source, reason)
+        if not self.permits(query, alternative.text):
+            return Refusal("", alternative.source, "forbidden")
+        if ruled:
+            return 1.0
         aspects = [word for word in query.words if word not in alternative.corrects]
         documents = self._parts.documents
         kept = faithfulness(documents.vocabulary, aspects, offered) if documents else 1.0
+        kept = min(kept, alternative.closeness)
         if reason := self._fault(query, alternative, offered, kept):
             return Refusal(alternative.text, alternative.source, reason)
         self._passed.add((alternative.source, *offered))
@@ -72,9 +80,11 @@ class Gate:
             return Refusal(alternative.text, alternative.source, "corrects a word that now matches")
         return None
 
-    def admits_related(self, text: str) -> bool:
-        """For a word or phrase of the caller's own results."""
-        return not self._blocklist.blocks(words(text), self._typed)
+    def permits(self, query: Query, text: str) -> bool:
+        """Whether the team allows it. That is all that a word of the caller's own results must pass."""
+        offered = words(text)
+        forbidden = any(rules.forbids(query.words, offered) for rules in self._rules)
+        return not forbidden and not self._blocklist.blocks(offered, self._typed)
 
     def _fault(self, query: Query, alternative: Alternative, offered: list[str], kept: float) -> str | None:
         if tuple(offered) == query.words or (alternative.source, *offered) in self._passed:

@@ -59,7 +59,14 @@ class Snapshot:
 
 async def read_index(cluster: Cluster, settings: IndexSettings, tenant_column: str) -> Snapshot:
     mapping = await read_mapping(cluster, settings.index)
-    target, url = find_target(mapping, settings, tenant_column), url_field(mapping, settings)
+    return await read_snapshot(
+        cluster, find_target(mapping, settings, tenant_column), url_field(mapping, settings)
+    )
+
+
+async def read_snapshot(cluster: Cluster, target: Target, url: str) -> Snapshot:
+    """`url` names the field of addresses, if there is one."""
+    mapping = target.mapping
     names = [field.partition("^")[0] for field in target.fields]
     paths = list(dict.fromkeys([target.title_field, *(mapping.fields[name].path for name in names)]))
     roles = [target.id_field, target.category_field, target.tenant_field, url]
@@ -72,7 +79,7 @@ async def read_index(cluster: Cluster, settings: IndexSettings, tenant_column: s
     urls: dict[str, str] = {}
     spelled: dict[str, str] = {}  # one copy of each word
     sizes: Counter[str] = Counter()
-    async for hit in cluster.scroll(settings.index, body):
+    async for hit in cluster.scroll(target.index, body):
         source = hit.get("_source", {})
         if (key := logged_id(hit, target.id_field)) and key not in found:
             texts = [(path, normalise(text)) for path in paths for text in _texts(source, path)]
@@ -86,8 +93,8 @@ async def read_index(cluster: Cluster, settings: IndexSettings, tenant_column: s
             urls |= dict.fromkeys(_texts(source, url), key)
     counts = Counter(word for document in found.values() for field in document.fields for word in field)
     if not counts:
-        raise BadInput(f"The index '{settings.index}' has no text in {', '.join(names)}.")
-    say(f"Read {len(found):,} documents of {settings.index}, searching {', '.join(target.fields)}.")
+        raise BadInput(f"The index '{target.index}' has no text in {', '.join(names)}.")
+    say(f"Read {len(found):,} documents of {target.index}, searching {', '.join(target.fields)}.")
     largest = max(names, key=lambda name: sizes[mapping.fields[name].path])
     terms = await _analyse(cluster, mapping.concrete_index, largest, list(counts))
     ids = Trie(found)

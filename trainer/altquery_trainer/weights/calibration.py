@@ -1,4 +1,4 @@
-"""Fits each source's confidence to how often its alternatives turned out as good as any query."""
+"""Fits each source's confidence to how often its alternatives found what was clicked, no worse than the original."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from altquery_trainer.weights.measure import ndcg
 from altquery_trainer.weights.trials import Trial
 
-AS_GOOD = 0.8  # of the best nDCG among the original and its alternatives
+AS_GOOD = 0.8  # of the original's nDCG
 FEWEST_OF_EACH = 10
 
 
@@ -20,10 +20,10 @@ def fit_confidence(trials: Sequence[Trial]) -> dict[str, list[float]]:
         original, *gains = (
             ndcg(trial, scores, scores > 0) for scores in (trial.original, *trial.alternatives)
         )
-        if best := max([original, *gains]):
+        if any([original, *gains]):
             for vetted, gain in zip(trial.draft.alternatives, gains, strict=True):
                 clues[vetted.alternative.source].append(vetted.clues)
-                good[vetted.alternative.source].append(gain >= AS_GOOD * best)
+                good[vetted.alternative.source].append(gain > AS_GOOD * original)
     return {
         source: LogisticRegression(fit_intercept=False).fit(clues[source], labels).coef_[0].tolist()
         for source, labels in good.items()

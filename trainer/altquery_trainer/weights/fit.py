@@ -6,6 +6,7 @@ from dataclasses import replace
 from altquery.bundle.contents import Bundle
 from altquery.bundle.weights import Mix, Mixes, Weights
 from altquery.propose.registry import DEFAULT_MIX, SOURCES
+from altquery.propose.source import RULES
 from altquery.serve import open_pipeline
 from altquery.settings import ClusterSettings, ServeSettings
 from altquery_trainer.weights.calibration import fit_confidence
@@ -16,7 +17,9 @@ from altquery_trainer.weights.trials import Trial, run_trials
 FEWEST_TRIALS = 30
 WORTH_ITS_TIME = 0.01  # what a slow source must take off the mean log loss
 TRIED_AT = 0.2
-GROUPS = {"generators": ("char_lstm", "seq2seq")} | {source: (source,) for source in SOURCES}
+GROUPS = {"generators": ("char_lstm", "seq2seq")} | {
+    source: (source,) for source in SOURCES if source != RULES
+}
 
 DEFAULT_WEIGHTS = Weights(Mixes(DEFAULT_MIX, DEFAULT_MIX))
 _EVERY_SOURCE = replace(

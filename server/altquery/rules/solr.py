@@ -5,6 +5,7 @@ import re
 from altquery.errors import BadInput
 from altquery.parse.words import normalise
 
+_ARROW = re.compile(r"(?<!\\)=>")
 _COMMA = re.compile(r"(?<!\\),")
 _ESCAPE = re.compile(r"\\(.)")
 
@@ -15,7 +16,7 @@ def parse_synonyms(text: str) -> dict[str, list[str]]:
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        sides = [_phrases(side) for side in line.split("=>")]
+        sides = [_phrases(side) for side in _ARROW.split(line)]
         if len(sides) > 2 or not all(sides):
             raise BadInput(
                 f"Line {number} of the synonyms is neither `a, b` nor `a => b`: {line.strip()[:80]}"

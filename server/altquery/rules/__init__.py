@@ -1,0 +1,1 @@
+"""The team's own rules, which override the models."""

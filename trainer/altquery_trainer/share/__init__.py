@@ -1,0 +1,1 @@
+"""What altquery hands to people and to other programs."""
