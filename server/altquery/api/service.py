@@ -1,13 +1,18 @@
 """The RPCs. Each only translates: the work is in the pipeline's views."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterable
+from functools import partial
 
 from altquery.api import requests, responses
 from altquery.api.methods import LEFT_OUT
+from altquery.api.suggestions import prefix_request, preview_responses, with_suggestions
 from altquery.classify import classify, segment_tasks
 from altquery.pipeline import Pipeline
 from altquery.request import Request
 from altquery.search import rewrite, search
+from altquery.suggest.complete import suggest
+from altquery.suggest.load import Load
+from altquery.suggest.preview import Typist, newest_only
 from altquery.trace import Trace
 from altquery.v1 import query_pb2 as pb
 
@@ -17,6 +22,7 @@ class QueryService:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
+        self._load = Load()
 
     async def search(self, message: pb.SearchRequest) -> pb.SearchResponse:
         results = await search(self._pipeline, requests.search_request(message), requests.page(message))
@@ -34,6 +40,15 @@ class QueryService:
                 found = vetted.alternative
                 yield pb.ExpandResponse(text=found.text, source=found.source, confidence=vetted.confidence)
             trailers[LEFT_OUT] = ",".join(trace.left_out)
+
+    async def suggest(self, message: pb.SuggestRequest) -> pb.SuggestResponse:
+        found = await suggest(self._pipeline, *prefix_request(message))
+        return with_suggestions(pb.SuggestResponse(), found.suggestions, found.left_out)
+
+    def preview(
+        self, messages: AsyncIterable[pb.PreviewRequest], trailers: dict[str, str]
+    ) -> AsyncGenerator[pb.PreviewResponse, None]:
+        return newest_only(messages, partial(preview_responses, Typist(self._pipeline, self._load)))
 
     async def classify(self, message: pb.ClassifyRequest) -> pb.ClassifyResponse:
         request = Request(message.query, tenant=message.tenant)

@@ -13,6 +13,7 @@ from altquery.decode.alphabet import Alphabet
 from altquery.decode.lexicon import Lexicon
 from altquery.hosts.protocol import ExportedModel
 from altquery.spell.table import SpellingTable
+from altquery.suggest.table import Suggestions
 from altquery.tasks.model import TaskModel
 from altquery.understand.broder import BroderPart
 from altquery.understand.intent import IntentPart
@@ -34,6 +35,7 @@ class Parts:
     intent: IntentPart | None = None
     broder: BroderPart | None = None
     tasks: TaskModel | None = None
+    suggestions: Suggestions | None = None
 
 
 @dataclass(frozen=True)

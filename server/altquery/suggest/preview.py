@@ -1,0 +1,128 @@
+"""Preview: each keystroke's suggestions as they improve, then the hits for the best one."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from time import monotonic
+from typing import TypeVar
+
+from altquery.decode.completer import PrefixMemory
+from altquery.errors import NotFound, Unavailable
+from altquery.execute.results import Hit
+from altquery.pipeline import Pipeline
+from altquery.request import MAX_QUERY_LENGTH, Page, Request
+from altquery.search import search
+from altquery.suggest.complete import Completion
+from altquery.suggest.load import Load
+from altquery.suggest.pool import Suggestion
+
+Key = TypeVar("Key")
+Out = TypeVar("Out")
+
+HITS_KEEP = 2.0  # seconds for which a stream shows the same hits for the same best suggestion
+
+
+@dataclass(frozen=True)
+class Reply:
+    suggestions: list[Suggestion]
+    left_out: Sequence[str] = ()
+    hits: Sequence[Hit] = ()
+    final: bool = False
+
+
+class Typist:
+    """What one stream carries from a keystroke to the next: the model's state, and the last hits."""
+
+    def __init__(self, pipeline: Pipeline, load: Load) -> None:
+        self._pipeline, self._load = pipeline, load
+        self._memory = PrefixMemory()
+        self._searched: tuple[Request, Page] | None = None
+        self._hits: Sequence[Hit] = ()
+        self._stale_at = 0.0
+
+    async def answer(self, request: Request, limit: int, page: Page) -> AsyncGenerator[Reply, None]:
+        """A reply whenever the list changes, and a final one. A page of size 0 skips the search."""
+        completion = Completion(self._pipeline, request, limit, self._memory)
+        sent: list[Suggestion] = []
+        with self._load.answering():
+            async with aclosing(completion.steps(self._load.make_way)) as steps:
+                async for _ in steps:
+                    if not sent and (sent := completion.shown()):
+                        yield Reply(sent, completion.left_out)
+            shown, left_out = completion.shown(), completion.left_out
+            best = shown[0].text if shown else request.query
+            hits: Sequence[Hit] = ()
+            if page.size and best.strip() and self._pipeline.targets.main:
+                wanted = replace(request, query=best[:MAX_QUERY_LENGTH]), page
+                if wanted == self._searched and monotonic() < self._stale_at:
+                    hits = self._hits
+                else:
+                    if shown != sent:
+                        yield Reply(shown, left_out)
+                    await self._load.make_way()
+                    hits, missed = await self._search(*wanted)
+                    left_out = list(dict.fromkeys([*left_out, *missed]))
+            yield Reply(shown, left_out, hits, final=True)
+
+    async def _search(self, request: Request, page: Page) -> tuple[Sequence[Hit], list[str]]:
+        try:
+            results = await search(self._pipeline, request, page)
+        except (Unavailable, NotFound):
+            return (), ["opensearch"]
+        if not (left_out := results.rewritten.trace.left_out):
+            self._searched, self._hits, self._stale_at = (
+                (request, page),
+                results.hits,
+                monotonic() + HITS_KEEP,
+            )
+        return results.hits, left_out
+
+
+async def newest_only(
+    keys: AsyncIterable[Key], answer: Callable[[int, Key], AsyncGenerator[Out, None]]
+) -> AsyncGenerator[Out, None]:
+    """The replies to each key, counted from 1, until the next key cancels them.
+
+    At most one reply waits for the reader, and keys are read whether or not it keeps up.
+    """
+    outbox: asyncio.Queue[Out | Exception | None] = asyncio.Queue()
+
+    async def reply(number: int, key: Key) -> None:
+        try:
+            async with aclosing(answer(number, key)) as replies:
+                async for each in replies:
+                    outbox.put_nowait(each)
+                    await outbox.join()
+        except Exception as error:
+            outbox.put_nowait(error)
+
+    async def listen() -> None:
+        number, working = 0, None
+        try:
+            async for key in keys:
+                if working:
+                    working.cancel()
+                while not outbox.empty():
+                    outbox.get_nowait()
+                    outbox.task_done()
+                number += 1
+                working = asyncio.create_task(reply(number, key))
+            if working:
+                await working
+            outbox.put_nowait(None)
+        except Exception as error:
+            outbox.put_nowait(error)
+        finally:
+            if working:
+                working.cancel()
+
+    listening = asyncio.create_task(listen())
+    try:
+        while (item := await outbox.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+            outbox.task_done()
+    finally:
+        listening.cancel()

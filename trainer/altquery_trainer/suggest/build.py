@@ -1,0 +1,105 @@
+"""Public queries by recent popularity and success, their endings, and the index's titles."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from altquery.parse.words import word_spans
+from altquery.settings import ClusterSettings
+from altquery.suggest.table import Entry, PrefixTable, Suggestions, fold
+from altquery.vet.privacy import EVERYONE
+from altquery_trainer.clean.people import QUERY, once_per_person
+from altquery_trainer.clean.recency import recency
+from altquery_trainer.index.snapshot import Snapshot
+from altquery_trainer.read.rows import CLICKED
+from altquery_trainer.settings import DataSettings
+from altquery_trainer.suggest.results import with_results
+
+MOST_ENTRIES = 1_000_000  # in each table
+LONGEST = 120  # characters of a suggestion
+ENDING_WORDS = 4
+ENDING_DISCOUNT = 0.75
+TYPO_CHARACTERS = 32
+UNCLICKED = 0.5  # what a search counts that nobody clicked on, in a log that has clicks
+# Popularity is a mix of memories, each a multiple of --half-life with its say: trends, and what lasts.
+MEMORIES = ((1 / 5, 3.0), (1.0, 0.5), (5.0, 0.02))
+
+
+def build_suggestions(
+    rows: pl.DataFrame, snapshot: Snapshot | None, data: DataSettings, cluster: ClusterSettings
+) -> Suggestions:
+    queries, public_share = _popularity(rows, data.half_life) if len(rows) else (None, 1.0)
+    titles = PrefixTable.of(_titles(rows, snapshot) if snapshot else ())
+    if queries is None:
+        return Suggestions(titles=titles)
+    if snapshot:
+        queries = asyncio.run(with_results(queries, snapshot, cluster))
+    # A query that is a whole title is checked like one, as its document may be deleted.
+    whole_titles = {document.title for document in snapshot.documents} if snapshot else set()
+    columns = queries.select(*QUERY, "weight", "spare").iter_rows()
+    entries = [Entry(tenant, text, w, spare, text not in whole_titles) for tenant, text, w, spare in columns]
+    characters = Counter(fold("".join(queries["query"]))).most_common(TYPO_CHARACTERS)
+    return Suggestions(
+        PrefixTable.of(entries),
+        PrefixTable.of(_endings(entries)),
+        titles,
+        public_share,
+        "".join(character for character, _ in characters),
+    )
+
+
+def _popularity(rows: pl.DataFrame, half_life: float) -> tuple[pl.DataFrame, float]:
+    """The public queries, weightiest first, and their share of all searches.
+
+    Each gives up part of one search to queries not yet seen (absolute discounting, by Ney's estimate).
+    """
+    success = pl.when(CLICKED | ~CLICKED.any()).then(1.0).otherwise(UNCLICKED)
+    says = sum(say for _, say in MEMORIES)
+    lately = pl.sum_horizontal(
+        (recency(rows, span * half_life) * say / says).alias(str(span)) for span, say in MEMORIES
+    )
+    searches = pl.col("count").fill_null(1)
+    queries = (
+        # A person's clicked search is the one kept of their repeats.
+        once_per_person(rows.with_columns(worth=success * lately).sort(CLICKED, maintain_order=True))
+        .group_by(*QUERY, "public")
+        .agg(
+            searches=searches.sum().clip(1),
+            total=(searches * pl.col("worth")).sum().clip(1e-9),
+            clicked=pl.col("document").is_not_null().any(),
+        )
+    )
+    once, twice = ((queries["searches"] == count).sum() for count in (1, 2))
+    spare = pl.col("total") / pl.col("searches") * (once + 1) / (once + 2 * twice + 2)
+    public = queries.filter("public")
+    share = float(public["total"].sum()) / float(queries["total"].sum())
+    public = public.filter(pl.col("query").str.len_chars() <= LONGEST)
+    public = public.with_columns(weight=pl.col("total") - spare, spare=spare)
+    return public.sort("weight", *QUERY, descending=True).head(MOST_ENTRIES), share
+
+
+def _endings(queries: list[Entry]) -> Iterator[Entry]:
+    """Counted once for each query that has them: what ends many queries is likely to end a new one."""
+    counts = Counter(
+        (query.tenant, query.text[start:])
+        for query in queries
+        for start, _ in word_spans(query.text)[-ENDING_WORDS:]
+    )
+    for (tenant, text), count in counts.most_common(MOST_ENTRIES):
+        yield Entry(tenant, text, count - ENDING_DISCOUNT, ENDING_DISCOUNT)
+
+
+def _titles(rows: pl.DataFrame, snapshot: Snapshot) -> Iterator[Entry]:
+    """By clicks on public queries. A long title is cut at a space."""
+    clicks = Counter(rows.filter("public")["document"].drop_nulls())
+    weights: Counter[tuple[str, str]] = Counter()
+    for row, document in enumerate(snapshot.documents):
+        title = document.title
+        if len(title) > LONGEST:
+            title = title[:LONGEST].rsplit(" ", 1)[0]
+        for tenant in document.tenants if snapshot.target.tenant_field else [EVERYONE]:
+            if title:
+                weights[tenant, title] += 1 + clicks[row]
+    return (Entry(tenant, title, weight) for (tenant, title), weight in weights.most_common(MOST_ENTRIES))
