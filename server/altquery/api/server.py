@@ -1,4 +1,4 @@
-"""The gRPC server: the service, health and reflection, and the one place where errors become codes."""
+"""The gRPC server, with health and reflection, and the one place where errors become codes, for HTTP too."""
 
 import logging
 from collections.abc import AsyncIterator, Callable
@@ -50,18 +50,33 @@ async def listening(service: QueryService, host: str, port: int) -> AsyncIterato
     reflection.enable_server_reflection(
         [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
-    host = f"[{host}]" if ":" in host else host
     try:
-        port = server.add_insecure_port(f"{host}:{port}")
+        port = server.add_insecure_port(address(host, port))
     except RuntimeError as error:
-        raise BadInput(f"Cannot listen on {host}:{port}. If it is in use, choose another --port.") from error
+        raise cannot_listen(host, port, "--port") from error
     await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
     await server.start()
     try:
-        yield f"{host}:{port}"
+        yield address(host, port)
     finally:
         await checks.enter_graceful_shutdown()
         await server.stop(GRACE_SECONDS)
+
+
+def status(error: Exception) -> tuple[grpc.StatusCode, str]:
+    """What the caller is told. The cause of an unexpected error goes only to the log."""
+    if code := CODES.get(type(error)):
+        return code, str(error)[:1000]
+    _log.error("A call failed", exc_info=error)
+    return grpc.StatusCode.INTERNAL, "The server failed. Its log has the cause."
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def cannot_listen(host: str, port: int, flag: str) -> BadInput:
+    return BadInput(f"Cannot listen on {address(host, port)}. If it is in use, choose another {flag}.")
 
 
 def _unary(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,7 +84,7 @@ def _unary(method: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return await method(message)
         except Exception as error:
-            await _abort(call, error)
+            await call.abort(*status(error))
 
     return handle
 
@@ -85,14 +100,7 @@ def _streaming(method: Callable[..., Any]) -> Callable[..., Any]:
         except grpc.aio.InternalError:  # a write that found the client gone
             return
         except Exception as error:
-            await _abort(call, error)
+            await call.abort(*status(error))
         call.set_trailing_metadata(tuple((key, value) for key, value in trailers.items() if value))
 
     return handle
-
-
-async def _abort(call: Call, error: Exception) -> None:
-    if code := CODES.get(type(error)):
-        await call.abort(code, str(error)[:1000])
-    _log.error("A call failed", exc_info=error)
-    await call.abort(grpc.StatusCode.INTERNAL, "The server failed. Its log has the cause.")

@@ -1,0 +1,1 @@
+"""A page for trying a bundle, which calls the same API as any other client."""
