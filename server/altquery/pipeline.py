@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from altquery.bundle.contents import Bundle
 from altquery.bundle.weights import Mix, Mixes
-from altquery.compose.plan import CONFIDENT, Plan
+from altquery.compose.plan import Plan
 from altquery.compose.query import compose, within_budget
 from altquery.compose.scope import Scope
 from altquery.compose.weigh import Draft, weigh
@@ -35,6 +35,7 @@ from altquery.vet.admission import AdmissionCheck
 from altquery.vet.blocklist import Blocklist
 from altquery.vet.gate import Gate, Refusal
 
+CONFIDENT_INTENT = 0.7
 NAVIGATIONAL_CAUTION = 0.5
 LEAST_CURRENCY = 0.02
 
@@ -146,7 +147,12 @@ class Pipeline:
         unknown = [
             word for word in query.words if parts.documents and parts.documents.vocabulary.term(word) is None
         ]
-        familiar = past_row is not None or (parts.pieces and parts.pieces.recognises(query.words))
+        # The thought vector of gibberish is noise, and its neighbours would be too.
+        familiar = (
+            past_row is not None
+            or (parts.documents and len(unknown) < len(query.words))
+            or (parts.pieces and parts.pieces.familiarity(query.words) > parts.pieces.chance)
+        )
         understanding = None
         rules = [each.current() for each in self._rules]
         if thinker and familiar:
@@ -161,7 +167,7 @@ class Pipeline:
             return None
         query, tenant = context.query, context.request.tenant
         intents = await self.models.intent.classify(query.text)
-        confident = (intent for intent in intents if intent.confidence >= CONFIDENT)
+        confident = (intent for intent in intents if intent.confidence >= CONFIDENT_INTENT)
         return next(
             (each for each in confident if self.bundle.parts.privacy.shows_label(each.label, tenant)), None
         )
@@ -196,7 +202,7 @@ class Pipeline:
             else:
                 kept.append(vetted)
         hits = answer["hits"]["hits"]
-        scale = hits[0]["_score"] if hits and hits[0]["_score"] > 0 else 1.0
+        scale = max(hits[0]["_score"] if hits else 0.0, context.parts.weights.least_scale) or 1.0
         first: dict[str, float] = {}
         for hit in hits:
             first.setdefault(logged_id(hit, target.id_field), hit["_score"] / scale)

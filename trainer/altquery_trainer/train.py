@@ -35,6 +35,7 @@ from altquery_trainer.pairs.mine import PairMiner
 from altquery_trainer.pairs.sessions import query_stream
 from altquery_trainer.progress import say
 from altquery_trainer.settings import DataSettings, ModelSettings
+from altquery_trainer.suggest.build import build_suggestions
 from altquery_trainer.tables.documents import build_documents
 from altquery_trainer.tables.past_queries import build_past_queries
 from altquery_trainer.tables.privacy import build_privacy
@@ -73,6 +74,8 @@ def train(
                 training.learn_queries(rows, encoder, encoder_effort=CATCHING_UP)
             else:
                 training.learn_queries(rows, encoder)
+            suggestions = build_suggestions(rows, inputs.snapshot, data, cluster)
+            training.parts = replace(training.parts, suggestions=suggestions)
         bundle = training.bundle()
         return replace(bundle, id=write_bundle(bundle, out))
 
@@ -203,6 +206,9 @@ class _Training:
     ) -> None:
         known = {word for query in rows.filter("public")["query"].unique() for word in words(query)}
         known.update(self._inputs.snapshot.word_counts if self._inputs.snapshot else ())
+        # Rare spellings may be copied, as the repeats teach, but are no target to write.
+        writable = [text for text in pairs["target"].unique() if known.issuperset(words(text))]
+        pairs = pairs.filter(pl.col("target").is_in(writable) | (pl.col("source") == pl.col("target")))
         lexicon = self._keep(
             SEQ2SEQ, *train_seq2seq(pairs, encoder.encode, settings, self._scratch / SEQ2SEQ, known)
         )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from altquery.arrays import Array, Floats, Ints
 from altquery.bundle.keys import keys
 from altquery.bundle.ragged import Links
@@ -17,6 +19,7 @@ class Clicked:
     queries: Links  # to the past queries that it was clicked for
     lasting: Floats  # its clicks, on a log scale from 0 to 1
     lately: Floats  # the same, of the last few days
+    favourites: Links  # from each tenant's number to the documents most clicked lately
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class PastQueries:
         rows, key = self.rows(tenant), keys([text])[0]
         row = rows.start + int(self.keys[rows.start : rows.stop].searchsorted(key))
         return row if row in rows and self.keys[row] == key else None
+
+    def favourites(self, tenant: str) -> Ints:
+        links, numbers = self.clicked.favourites, self.tenants.get(tenant, ())[:1]
+        return links.items[links.positions(np.array(numbers, np.int64))[1]]
 
     def clicked_rows(self, tenant: str, documents: Ints) -> tuple[Ints, Array]:
         """Each document's row of `clicked`, and whether it has one."""

@@ -10,7 +10,7 @@ class Mix:
 
     clauses: dict[str, float]  # by source of text
     features: dict[str, dict[str, float]]  # by source of evidence about documents, then by feature
-    reach: float = 1.5  # a document further behind the best than this is not added to the matches
+    reach: float = 4.0  # a document further behind the best than this is not added to the matches
 
     @property
     def sources(self) -> set[str]:
@@ -38,3 +38,4 @@ class Weights:
     serving: Mixes
     alone: dict[str, Mixes] = field(default_factory=dict)  # each source fitted by itself, for `altquery eval`
     confidence: dict[str, list[float]] = field(default_factory=dict)  # by source: logistic weights
+    least_scale: float = 0.0  # a best score below this is a weak match, and counts as less than 1

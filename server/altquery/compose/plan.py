@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 # alternative: another query, searched as the original is. related: a word or phrase that only reorders.
 Kind: TypeAlias = Literal["alternative", "related", "phrase"]
 
-CONFIDENT = 0.6
+CONFIDENT = 0.5
 
 
 @dataclass(frozen=True)

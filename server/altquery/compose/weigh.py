@@ -34,7 +34,8 @@ class Draft:
 
     def strength(self, vetted: Vetted) -> float:
         """An alternative's weight, before its source's."""
-        return vetted.confidence * self.currency * (1.0 if vetted.alternative.corrects else self.caution)
+        damping = 1.0 if vetted.alternative.corrects else self.caution * vetted.brevity
+        return vetted.confidence * self.currency * damping
 
 
 def weigh(draft: Draft, mix: Mix) -> Plan:

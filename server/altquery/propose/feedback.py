@@ -19,7 +19,7 @@ LEVELS = 3  # weights are rounded to this many values for each doubling, so that
 class Recipe:
     depth: int = 100  # first results fetched
     reranked: int = 100  # T: those that may become feedback
-    aspect_weight: float = 0.5  # of covering the aspects, where the first score's is 1
+    aspect_weight: float = 1.0  # of covering the aspects, where the first score's is 1
     documents: int = 10  # K: those taken to be relevant
     sharpness: float = 4.0  # the power of its score by which each counts
     words: int = 25

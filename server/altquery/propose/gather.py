@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass
 
+from altquery.parse.words import words
 from altquery.propose.confidence import calibrated, clues
 from altquery.propose.context import Context
 from altquery.propose.registry import SOURCES
@@ -17,6 +18,7 @@ class Vetted:
     alternative: Alternative
     clues: list[float]
     confidence: float
+    brevity: float  # below 1 for a text longer than the query, which would otherwise outscore it
 
 
 async def gather(
@@ -43,4 +45,5 @@ async def gather(
         else:
             found = clues(context, alternative, verdict)
             weights = context.parts.weights.confidence.get(alternative.source)
-            yield Vetted(alternative, found, calibrated(found, weights))
+            brevity = min((len(context.query.words) + 1) / (len(words(alternative.text)) + 1), 1.0)
+            yield Vetted(alternative, found, calibrated(found, weights), brevity)

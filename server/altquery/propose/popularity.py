@@ -17,4 +17,6 @@ def evidence(findings: Findings) -> Evidence | None:
             "lately": past.clicked.lately[rows] * clicked,
         }
 
-    return Evidence(describe, NO_ROWS)
+    # Where nothing at all speaks for the query, best sellers are no answer to it.
+    has_answer = len(findings.first) or findings.meaning
+    return Evidence(describe, past.favourites(findings.context.request.tenant) if has_answer else NO_ROWS)

@@ -39,9 +39,9 @@ SOURCES = {
     "co_clicks": Source(evidence=co_clicks.evidence, features={"walk": 0.1}),
     "popularity": Source(evidence=popularity.evidence, features={"lately": 0.2}),
     "thought": Source(evidence=similarity.thought, features={"cosine": 0.3}),
-    "topic": Source(evidence=similarity.topic, features={"cosine": 1.0}, slow=True),
-    "aspects": Source(evidence=aspects.evidence, features={"aspects": 0.3}),
-    "feedback": Source(weight=0.7, slow=True),  # its words come from `feedback.related`
+    "topic": Source(evidence=similarity.topic, features={"cosine": 1.5}, slow=True),
+    "aspects": Source(evidence=aspects.evidence, features={"aspects": 0.4, "length": 0.3}),
+    "feedback": Source(weight=1.2, slow=True),  # its words come from `feedback.related`
 }
 
 DEFAULT_MIX = Mix(

@@ -4,8 +4,8 @@ from altquery.arrays import unit
 from altquery.propose.context import Findings
 from altquery.propose.source import NO_ROWS, Evidence
 
-NOMINEES = 30
-LEAST_COSINE = 0.5
+NOMINEES = 50
+LEAST_COSINE = 0.3
 
 
 def thought(findings: Findings) -> Evidence | None:

@@ -12,7 +12,6 @@ from altquery.parse.words import without_accents
 
 MAX_WORDS = 32
 MAX_PIECES = 24
-LEAST_KNOWN = 0.4
 
 
 @lru_cache(maxsize=1 << 16)
@@ -27,6 +26,7 @@ def piece_hashes(word: str) -> tuple[int, ...]:
 @dataclass(frozen=True)
 class Pieces:
     hashes: Ints  # sorted; row 0 is the padding, which also stands for every unknown piece
+    chance: float = 0.0  # the familiarity that random letters seldom pass
 
     def rows(self, words: Sequence[str]) -> Ints:
         """[words, MAX_PIECES] rows of the encoder's table."""
@@ -41,10 +41,7 @@ class Pieces:
             rows[: len(words)] = self.rows(words[:MAX_WORDS])
         return batch
 
-    def recognises(self, words: Sequence[str]) -> bool:
-        """Whether any word is mostly made of known pieces. The thought vector of gibberish is noise."""
-        known = (self.rows(words) > 0).sum(1)
-        return any(
-            found > LEAST_KNOWN * np.count_nonzero(piece_hashes(w))
-            for found, w in zip(known, words, strict=True)
-        )
+    def familiarity(self, words: Sequence[str]) -> float:
+        """The share of the pieces that are known, doubted a little when there are few."""
+        pieces = sum(MAX_PIECES - piece_hashes(word).count(0) for word in words)
+        return np.count_nonzero(self.rows(words)) / (pieces + 4)

@@ -1,9 +1,11 @@
 """Trains the encoder with a contrastive loss on the pairs."""
 
+import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import polars as pl
@@ -60,7 +62,7 @@ def start_encoder(
     frequency = np.bincount(which[1:], counts, len(distinct))
     frequency[0] = np.inf
     kept = np.sort(np.argsort(-frequency, kind="stable")[:MOST_PIECES])
-    pieces = Pieces(distinct[kept])
+    pieces = Pieces(distinct[kept], _chance(Pieces(distinct[kept]), settings.seed))
 
     rows = torch.from_numpy(pieces.rows(list(word_counts))).long()
     nothing = np.zeros(WIDTH, np.float32)
@@ -106,6 +108,15 @@ def train_encoder(
 
 def export_encoder(encoder: TextEncoder, folder: Path) -> ExportedModel:
     return export(encoder.model, (torch.from_numpy(encoder.pieces.encoder_input([[]])),), folder)
+
+
+def _chance(pieces: Pieces, seed: int) -> float:
+    rng = random.Random(seed)
+    gibberish = (
+        ["".join(rng.choices(ascii_lowercase, k=rng.randint(3, 8))) for _ in range(rng.randint(1, 3))]
+        for _ in range(2000)
+    )
+    return float(np.quantile([pieces.familiarity(words) for words in gibberish], 0.99))
 
 
 class _Bags:

@@ -1,6 +1,7 @@
 """The index's vocabulary, and its documents as terms and vectors."""
 
 from collections import Counter
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,8 @@ def _counts(streams: Ragged, terms: int) -> Any:
 def _topics(vectors: Any, seed: int) -> Floats:
     """Latent semantic analysis: [terms, WIDTH]."""
     rows = np.random.default_rng(seed).permutation(vectors.shape[0])[:MOST_FOR_TOPICS]
-    # With as many topics as documents, no two terms would be drawn together.
-    count = min(WIDTH, max(len(rows) // 3, 1), vectors.shape[1])
+    # Few documents support few topics: with more, related terms would not be drawn together.
+    count = min(WIDTH, max(min(len(rows) // 3, 2 * isqrt(len(rows))), 1), vectors.shape[1])
     directions = randomized_svd(vectors[rows], count, n_iter=4, random_state=seed)[2]
     return np.pad(directions.T, ((0, 0), (0, WIDTH - count))).astype(np.float32)
 

@@ -20,6 +20,7 @@ from altquery_trainer.pairs.sessions import reformulations
 
 MOST_LINKS = 200
 REWRITES = 3
+FAVOURITES = 12
 LEAST_LIKENESS = 0.5
 LATELY = 1 / 5  # of the half-life
 
@@ -63,7 +64,7 @@ def build_past_queries(
         Links.of(normalize(lasting, "l1"), MOST_LINKS),
         Links.of(normalize(lately, "l1"), MOST_LINKS),
         lasting.sum(1).astype(np.float32),
-        _clicked(clicks, len(queries)),
+        _clicked(clicks, len(queries), len(spans)),
     )
 
 
@@ -73,7 +74,7 @@ def _matrix(clicks: pl.DataFrame, queries: int, columns: pl.Series, amount: str)
     return sparse.csr_array((clicks[amount].to_numpy().clip(1e-30), places), shape=(queries, width))
 
 
-def _clicked(clicks: pl.DataFrame, queries: int) -> Clicked:
+def _clicked(clicks: pl.DataFrame, queries: int, tenants: int) -> Clicked:
     totals = (
         clicks.group_by("clicked", "number")
         .agg(pl.col("lasting", "lately").sum().log1p())
@@ -84,7 +85,11 @@ def _clicked(clicks: pl.DataFrame, queries: int) -> Clicked:
     return Clicked(
         totals["clicked"].to_numpy(),
         Links.of(by_query.T.tocsr(), MOST_LINKS),
-        *(totals[name].to_numpy().astype(np.float32) for name in ("lasting", "lately")),
+        totals["lasting"].to_numpy().astype(np.float32),
+        totals["lately"].to_numpy().astype(np.float32),
+        favourites=Links.of(
+            _matrix(clicks.with_columns(row="number"), tenants, clicks["document"], "lately"), FAVOURITES
+        ),
     )
 
 

@@ -17,10 +17,8 @@ def fit_confidence(trials: Sequence[Trial]) -> dict[str, list[float]]:
     clues: defaultdict[str, list[list[float]]] = defaultdict(list)
     good: defaultdict[str, list[bool]] = defaultdict(list)
     for trial in trials:
-        original, *gains = (
-            ndcg(trial, scores, scores > 0) for scores in (trial.original, *trial.alternatives)
-        )
-        if any([original, *gains]):
+        if trial.clicks.any():  # a click on something that no source found says nothing of any
+            original, *gains = (ndcg(trial, each, each > 0) for each in (trial.original, *trial.alternatives))
             for vetted, gain in zip(trial.draft.alternatives, gains, strict=True):
                 clues[vetted.alternative.source].append(vetted.clues)
                 good[vetted.alternative.source].append(gain > AS_GOOD * original)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from altquery.bundle.contents import Bundle
 from altquery.bundle.weights import Mix, Mixes, Weights
@@ -34,14 +35,18 @@ async def fit_weights(
     trials = await _try(
         bundle, cases, Weights(Mixes(_EVERY_SOURCE, _EVERY_SOURCE)), cluster, "trying each source"
     )
-    confidence = fit_confidence(trials)
+    confidence, least_scale = fit_confidence(trials), _least_scale(trials)
+    trials = [trial.rescaled(least_scale) for trial in trials]
     rankings = _rankings(trials, confidence)
     alone = {
         name: _mixes({kind: ranking.fit(group).mix for kind, ranking in rankings.items()}, group)
         for name, group in GROUPS.items()
     }
     weights = Weights(
-        _mixes({kind: _select(ranking).mix for kind, ranking in rankings.items()}), alone, confidence
+        _mixes({kind: _select(ranking).mix for kind, ranking in rankings.items()}),
+        alone,
+        confidence,
+        least_scale,
     )
 
     # The first results, and so the evidence, depend on the weights: fit once more under the chosen ones.
@@ -60,6 +65,11 @@ async def _try(
     bundle = replace(bundle, parts=replace(bundle.parts, weights=weights))
     async with open_pipeline(bundle, replace(cluster, opensearch_timeout=120), ServeSettings()) as pipeline:
         return await run_trials(pipeline, cases, weights.serving, description)
+
+
+def _least_scale(trials: Sequence[Trial]) -> float:
+    best = [trial.original.max() * trial.draft.scale for trial in trials if trial.original.any()]
+    return float(median(best)) if best else 0.0
 
 
 def _rankings(trials: Sequence[Trial], confidence: dict[str, list[float]]) -> dict[str, Ranking]:

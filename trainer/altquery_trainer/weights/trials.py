@@ -36,6 +36,11 @@ class Trial:
     alternatives: Floats  # [alternatives, candidates], each at weight 1
     feedback: Floats
 
+    def rescaled(self, least_scale: float) -> "Trial":
+        factor = min(self.draft.scale / least_scale, 1.0) if least_scale else 1.0
+        scores = (factor * each for each in (self.original, self.alternatives, self.feedback))
+        return Trial(self.case, self.seen, self.draft, self.clicks, *scores)
+
 
 async def run_trials(
     pipeline: Pipeline, cases: Sequence[Case], mixes: Mixes, description: str
