@@ -2,13 +2,13 @@
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import islice
 
-from altquery.compose.scope import Scope
-from altquery.decode.completer import CHAR_LSTM, PrefixMemory
+from altquery.decode.completer import CHAR_LSTM, Completer, PrefixMemory
 from altquery.decode.search import Generated
 from altquery.errors import NotFound, NotTrained, Unavailable
 from altquery.parse.words import normalise
@@ -29,9 +29,20 @@ EARLIER_QUERIES = 2
 
 RECENT_SHARE = 0.3
 # How the chance of a query that nobody is known to have typed is shared out.
-DECODED_SHARE, ENDINGS_SHARE, TYPO_SHARE, TITLE_SHARE = 0.7, 0.2, 0.09, 0.01
+DECODED_SHARE, ENDINGS_SHARE, TYPO_SHARE, TITLE_SHARE = 0.55, 0.42, 0.02, 0.01
+# Against that same chance, what the best suggestion must have for more work to be skipped.
+LIKELIEST_GUESS = 0.5  # all guessing
+SURE_ENOUGH = 0.06  # the decoder, which seldom improves on an ending that is this likely
+DECODED = 6  # texts asked of it
 
+OPENSEARCH = "opensearch"
 _NO_TABLES = Suggestions()
+
+
+class Step(Enum):
+    END = auto()  # end the prefix as other queries ended
+    REPAIR = auto()  # allow for a typo, and look among the titles
+    SLOW = auto()  # decode, or ask the index
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ async def suggest(pipeline: Pipeline, request: Request, limit: int = DEFAULT_LIM
     async with aclosing(completion.steps()) as steps:
         async for _ in steps:
             pass
-    return Suggested(completion.shown(), completion.left_out)
+    return Suggested(completion.shown(limit), completion.left_out)
 
 
 class Completion:
@@ -71,36 +82,32 @@ class Completion:
         self._wanted = limit + (FILTERED_SPARES if request.filters else SPARES)
         self._leads: dict[str, bool] = {}  # the live index's verdicts
 
-    async def steps(
-        self, make_way: Callable[[], Awaitable[None]] | None = None
-    ) -> AsyncGenerator[None, None]:
-        """Pauses whenever the list may have changed. `make_way` is awaited before the costly work."""
+    async def steps(self) -> AsyncGenerator[Step, None]:
+        """Names each piece of work before doing it. Work that could not change first place is skipped."""
         pool, tables, tenant, prefix = self._pool, self._tables, self._request.tenant, self._prefix
         unknown = self._add_known()
-        yield
         if self._restricted:
             await self._check()
-            yield
-        if not self._is_settled(unknown):
+        if not self._has_best(unknown * LIKELIEST_GUESS if prefix else 0):
+            yield Step.END
             ended = endings(tables.endings, tenant, prefix, self._limit)
             pool.add("endings", unknown * ENDINGS_SHARE, ended, learned=True)
-            yield
+            yield Step.REPAIR
             pool.add("typos", unknown * TYPO_SHARE, mistyped(tables, tenant, prefix, self._limit))
             owner = tenant if self._target and self._target.tenant_field else EVERYONE
-            pool.add(
-                "titles", unknown * TITLE_SHARE, completions(tables.titles, owner, prefix, self._wanted)[0]
-            )
-            yield
-            if make_way:
-                await make_way()
-            async with aclosing(self._decode(unknown * DECODED_SHARE)) as decoding:
-                async for _ in decoding:
-                    yield
-        await self._check()
+            titles, _ = completions(tables.titles, owner, prefix, self._wanted)
+            pool.add("titles", unknown * TITLE_SHARE, titles)
+            if (completer := self._pipeline.models.completer) and not self._has_best(unknown * SURE_ENOUGH):
+                yield Step.SLOW
+                async with aclosing(self._decode(completer, unknown * DECODED_SHARE)) as decoding:
+                    async for _ in decoding:
+                        yield Step.SLOW
+        if self._unchecked():
+            yield Step.SLOW
+            await self._check()
 
-    def shown(self) -> list[Suggestion]:
-        unsure = [text for text in self._pool.texts() if not self._leads_to_results(text)]
-        return list(islice(self._pool.ranked(without=unsure), self._limit))
+    def shown(self, limit: int) -> list[Suggestion]:
+        return list(islice(self._pool.ranked(self._leads_to_results), limit))
 
     def _add_known(self) -> float:
         """Adds the caller's own queries and everyone's. Returns the chance that it is neither."""
@@ -113,19 +120,13 @@ class Completion:
         self._pool.add("past_queries", share, found)
         return others - share * (1 - spare)
 
-    def _is_settled(self, unknown: float) -> bool:
-        """Whether no guess could take the first place."""
-        unsure = [text for text in self._pool.texts() if not self._leads_to_results(text)]
-        best = next(self._pool.ranked(without=unsure), None)
-        if not best or not self._prefix:
-            return bool(best)
-        return best.confidence >= unknown * SETTLED
+    def _has_best(self, least_confidence: float) -> bool:
+        return any(best.confidence >= least_confidence for best in self.shown(1))
 
-    async def _decode(self, share: float) -> AsyncGenerator[None, None]:
-        if not (completer := self._pipeline.models.completer):
-            return
+    async def _decode(self, completer: Completer, share: float) -> AsyncGenerator[None, None]:
+        """Pauses once, when the likeliest text is in."""
         earlier = self._recent[-EARLIER_QUERIES:]
-        texts = completer.complete(self._prefix, earlier=earlier, limit=self._limit, memory=self._memory)
+        texts = completer.complete(self._prefix, earlier=earlier, limit=DECODED, memory=self._memory)
         with Trace(self._pipeline.settings.source_budget) as trace:
             async with aclosing(texts):
                 if await trace.start(CHAR_LSTM, self._take(texts, share, first_only=True)):
@@ -144,29 +145,30 @@ class Completion:
                 return True
         return False
 
-    def _leads_to_results(self, text: str) -> bool | None:
-        """None until the live index has been asked."""
+    def _leads_to_results(self, text: str) -> bool:
         if not self._restricted and (not self._target or self._pool.is_vouched(text)):
             return True
-        return self._leads.get(text)
+        return self._leads.get(text, False)
+
+    def _unchecked(self) -> list[str]:
+        """What to ask the live index about, if the list could gain by it."""
+        if not (self._target or self._restricted) or OPENSEARCH in self.left_out:
+            return []
+        hopeful = (each.text for each in self._pool.ranked(lambda text: self._leads.get(text, True)))
+        texts = list(islice(hopeful, self._limit))
+        if all(map(self._leads_to_results, texts)):
+            return []
+        texts += islice(hopeful, self._wanted - self._limit)
+        return [text for text in texts if not self._leads_to_results(text)]
 
     async def _check(self) -> None:
-        """One round trip, if the list could gain by it."""
-        if not (self._target or self._restricted) or "opensearch" in self.left_out:
-            return
-        refused = [text for text, leads in self._leads.items() if not leads]
-        texts = [each.text for each in islice(self._pool.ranked(without=refused), self._wanted)]
-        if not self._restricted and all(map(self._leads_to_results, texts[: self._limit])):
-            return
-        unsure = [text for text in texts if self._leads_to_results(text) is None]
+        """At most one round trip."""
+        unsure = self._unchecked()
         try:
             async with asyncio.timeout(self._pipeline.settings.source_budget):
-                scope: Scope = await self._pipeline.scope(self._request, None, Page())
+                scope = await self._pipeline.scope(self._request, None, Page())
                 leading = await leading_to_results(self._pipeline, self._request, scope, unsure)
         except (Unavailable, NotFound, TimeoutError):
-            self.left_out.append("opensearch")
+            self.left_out.append(OPENSEARCH)
         else:
             self._leads |= {text: text in leading for text in unsure}
-
-
-SETTLED = 0.5

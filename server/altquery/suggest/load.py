@@ -1,6 +1,5 @@
 """When many people type at once, costly work waits for a pause so that first replies need not."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic, process_time
@@ -11,10 +10,12 @@ PAUSE = 0.25  # seconds without a keystroke; longer than the gap between a typis
 
 
 class Load:
+    """Allows so many keystrokes their costly work in each window: one more while calm, half when busy."""
+
     def __init__(self) -> None:
         self.keystrokes = 0  # being answered, on all streams
+        self._allowed, self._asked = 2, 0
         self._since = monotonic(), process_time()
-        self._busy = False
 
     @contextmanager
     def answering(self) -> Iterator[None]:
@@ -24,14 +25,15 @@ class Load:
         finally:
             self.keystrokes -= 1
 
-    async def make_way(self) -> None:
-        """Returns at once unless others are being answered too. Most waits end with the next keystroke."""
-        if self.keystrokes > 1 and self._is_busy():
-            await asyncio.sleep(PAUSE)
-
-    def _is_busy(self) -> bool:
+    def admits(self) -> bool:
+        """Always, when nobody else is being answered."""
         now, (then, used) = monotonic(), self._since
         if now - then >= WINDOW:
             self._since = now, process_time()
-            self._busy = self._since[1] - used > BUSY * (now - then)
-        return self._busy
+            if self._since[1] - used > BUSY * (now - then):
+                self._allowed //= 2
+            elif self._asked >= self._allowed or self._allowed < 2:
+                self._allowed += 1
+            self._asked = 0
+        self._asked += 1
+        return self.keystrokes <= 1 or self._asked <= self._allowed

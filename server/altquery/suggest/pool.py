@@ -1,6 +1,6 @@
 """One prefix's candidates: their chances added up, and the list that may be shown of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from altquery.parse.words import words
@@ -33,9 +33,11 @@ class Pool:
         self._gate = gate
         self._typed = prefix.rstrip()
         self._entries: dict[str, _Entry] = {}
+        self._order: list[tuple[float, str]] = []
 
     def add(self, source: str, share: float, found: Iterable[Candidate], *, learned: bool = False) -> None:
         for text, chance, vouched in found:
+            self._order = []
             chance *= share
             entry = self._entries.get(text) or self._entries.setdefault(text, _Entry(source, chance))
             if chance > entry.largest:
@@ -47,13 +49,14 @@ class Pool:
     def is_vouched(self, text: str) -> bool:
         return self._entries[text].vouched
 
-    def rank(self, text: str) -> float:
-        return self._entries[text].chance * (ALREADY_TYPED if text == self._typed else 1)
-
-    def ranked(self, without: Iterable[str] = ()) -> Iterator[Suggestion]:
+    def ranked(self, wanted: Callable[[str], bool]) -> Iterator[Suggestion]:
         """Best first. The gate is asked only about as many as are taken."""
+        if not self._order:
+            self._order = self._sorted()
         seen = {""}
-        for text in sorted(self._entries.keys() - without, key=lambda text: (-self.rank(text), text)):
+        for confidence, text in self._order:
+            if not wanted(text):
+                continue
             entry = self._entries[text]
             if entry.likeness is None:
                 found = words(text)
@@ -61,12 +64,18 @@ class Pool:
                 entry.likeness = "" if hidden else _likeness(found)
             if entry.likeness not in seen:
                 seen.add(entry.likeness)
-                yield Suggestion(text, entry.source, min(entry.chance, 1.0))
+                yield Suggestion(text, entry.source, confidence)
 
-    def texts(self) -> Iterable[str]:
-        return self._entries.keys()
+    def _sorted(self) -> list[tuple[float, str]]:
+        """A search counts once however long it is, so its chance is spread over its keystrokes."""
+        ranks = [
+            (-entry.chance * (ALREADY_TYPED if text == self._typed else 1) / len(text), text)
+            for text, entry in self._entries.items()
+        ]
+        scale = sum([entry.chance for entry in self._entries.values()]) / (sum([r for r, _ in ranks]) or 1)
+        return [(min(rank * scale, 1.0), text) for rank, text in sorted(ranks)]
 
 
 def _likeness(found: list[str]) -> str:
     """The same for texts that differ only in accents, punctuation or the order of their words."""
-    return " ".join(sorted(fold(word).replace("'", "") for word in found))
+    return fold(" ".join(sorted(found))).replace("'", "")

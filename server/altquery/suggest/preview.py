@@ -13,13 +13,14 @@ from altquery.execute.results import Hit
 from altquery.pipeline import Pipeline
 from altquery.request import MAX_QUERY_LENGTH, Page, Request
 from altquery.search import search
-from altquery.suggest.complete import Completion
-from altquery.suggest.load import Load
+from altquery.suggest.complete import OPENSEARCH, Completion, Step
+from altquery.suggest.load import PAUSE, Load
 from altquery.suggest.pool import Suggestion
 
 Key = TypeVar("Key")
 Out = TypeVar("Out")
 
+FIRST_GUESSES = 3  # in a first reply that no past query fills: the gate takes its time over a guess
 HITS_KEEP = 2.0  # seconds for which a stream shows the same hits for the same best suggestion
 
 
@@ -43,33 +44,48 @@ class Typist:
 
     async def answer(self, request: Request, limit: int, page: Page) -> AsyncGenerator[Reply, None]:
         """A reply whenever the list changes, and a final one. A page of size 0 skips the search."""
-        completion = Completion(self._pipeline, request, limit, self._memory)
         sent: list[Suggestion] = []
+        admitted = False
         with self._load.answering():
-            async with aclosing(completion.steps(self._load.make_way)) as steps:
-                async for _ in steps:
-                    if not sent and (sent := completion.shown()):
-                        yield Reply(sent, completion.left_out)
-            shown, left_out = completion.shown(), completion.left_out
-            best = shown[0].text if shown else request.query
-            hits: Sequence[Hit] = ()
-            if page.size and best.strip() and self._pipeline.targets.main:
-                wanted = replace(request, query=best[:MAX_QUERY_LENGTH]), page
-                if wanted == self._searched and monotonic() < self._stale_at:
-                    hits = self._hits
-                else:
-                    if shown != sent:
-                        yield Reply(shown, left_out)
-                    await self._load.make_way()
-                    hits, missed = await self._search(*wanted)
-                    left_out = list(dict.fromkeys([*left_out, *missed]))
-            yield Reply(shown, left_out, hits, final=True)
+            async with aclosing(self._work(request, limit, page)) as drafts:
+                async for draft, slow_ahead in drafts:
+                    if draft.final or draft.suggestions != sent:
+                        yield draft
+                    sent = draft.suggestions
+                    if (sent or slow_ahead) and not (admitted or draft.final or self._load.admits()):
+                        if not sent:
+                            yield draft  # so that the last keystroke's list does not linger
+                        await asyncio.sleep(PAUSE)
+                    admitted |= bool(sent) or slow_ahead
+
+    async def _work(
+        self, request: Request, limit: int, page: Page
+    ) -> AsyncGenerator[tuple[Reply, bool], None]:
+        """The answer so far before each piece of work, and whether that work is slow."""
+        completion = Completion(self._pipeline, request, limit, self._memory)
+        shown: list[Suggestion] = []
+        async with aclosing(completion.steps()) as steps:
+            async for step in steps:
+                hurried = not shown and step is Step.REPAIR
+                shown = completion.shown(min(limit, FIRST_GUESSES) if hurried else limit)
+                yield Reply(shown, completion.left_out), step is Step.SLOW
+        reply = Reply(completion.shown(limit), completion.left_out)
+        best = reply.suggestions[0].text if reply.suggestions else request.query
+        if page.size and best.strip() and self._pipeline.targets.main:
+            wanted = replace(request, query=best[:MAX_QUERY_LENGTH]), page
+            if wanted == self._searched and monotonic() < self._stale_at:
+                reply = replace(reply, hits=self._hits)
+            else:
+                yield reply, True
+                hits, missed = await self._search(*wanted)
+                reply = replace(reply, hits=hits, left_out=list(dict.fromkeys([*reply.left_out, *missed])))
+        yield replace(reply, final=True), False
 
     async def _search(self, request: Request, page: Page) -> tuple[Sequence[Hit], list[str]]:
         try:
             results = await search(self._pipeline, request, page)
         except (Unavailable, NotFound):
-            return (), ["opensearch"]
+            return (), [OPENSEARCH]
         if not (left_out := results.rewritten.trace.left_out):
             self._searched, self._hits, self._stale_at = (
                 (request, page),

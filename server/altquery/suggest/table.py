@@ -103,7 +103,7 @@ class Suggestions:
     """Made of public queries and of the index alone: not even a weight tells of a private query."""
 
     queries: PrefixTable = field(default_factory=PrefixTable.of)
-    endings: PrefixTable = field(default_factory=PrefixTable.of)  # the last words of those queries
+    endings: PrefixTable = field(default_factory=PrefixTable.of)  # runs of their words
     titles: PrefixTable = field(default_factory=PrefixTable.of)
     public_share: float = 1.0  # of all searches, those for a query that may be shown
     characters: str = ""  # the commonest, which a typo may have displaced

@@ -18,13 +18,13 @@ from altquery_trainer.settings import DataSettings
 from altquery_trainer.suggest.results import with_results
 
 MOST_ENTRIES = 1_000_000  # in each table
+MOST_ENDED = 300_000  # queries whose endings are counted
 LONGEST = 120  # characters of a suggestion
 ENDING_WORDS = 4
 ENDING_DISCOUNT = 0.75
+UNFINISHED = 0.25  # what a run of words counts when its query went on
 TYPO_CHARACTERS = 32
 UNCLICKED = 0.5  # what a search counts that nobody clicked on, in a log that has clicks
-# Popularity is a mix of memories, each a multiple of --half-life with its say: trends, and what lasts.
-MEMORIES = ((1 / 5, 3.0), (1.0, 0.5), (5.0, 0.02))
 
 
 def build_suggestions(
@@ -43,7 +43,7 @@ def build_suggestions(
     characters = Counter(fold("".join(queries["query"]))).most_common(TYPO_CHARACTERS)
     return Suggestions(
         PrefixTable.of(entries),
-        PrefixTable.of(_endings(entries)),
+        PrefixTable.of(_endings(entries[:MOST_ENDED])),
         titles,
         public_share,
         "".join(character for character, _ in characters),
@@ -56,14 +56,11 @@ def _popularity(rows: pl.DataFrame, half_life: float) -> tuple[pl.DataFrame, flo
     Each gives up part of one search to queries not yet seen (absolute discounting, by Ney's estimate).
     """
     success = pl.when(CLICKED | ~CLICKED.any()).then(1.0).otherwise(UNCLICKED)
-    says = sum(say for _, say in MEMORIES)
-    lately = pl.sum_horizontal(
-        (recency(rows, span * half_life) * say / says).alias(str(span)) for span, say in MEMORIES
-    )
+    worth = success * recency(rows, half_life)
     searches = pl.col("count").fill_null(1)
     queries = (
         # A person's clicked search is the one kept of their repeats.
-        once_per_person(rows.with_columns(worth=success * lately).sort(CLICKED, maintain_order=True))
+        once_per_person(rows.with_columns(worth=worth).sort(CLICKED, maintain_order=True))
         .group_by(*QUERY, "public")
         .agg(
             searches=searches.sum().clip(1),
@@ -81,14 +78,22 @@ def _popularity(rows: pl.DataFrame, half_life: float) -> tuple[pl.DataFrame, flo
 
 
 def _endings(queries: list[Entry]) -> Iterator[Entry]:
-    """Counted once for each query that has them: what ends many queries is likely to end a new one."""
-    counts = Counter(
-        (query.tenant, query.text[start:])
-        for query in queries
-        for start, _ in word_spans(query.text)[-ENDING_WORDS:]
-    )
-    for (tenant, text), count in counts.most_common(MOST_ENTRIES):
-        yield Entry(tenant, text, count - ENDING_DISCOUNT, ENDING_DISCOUNT)
+    """Runs of words, counted once for each query that has them. One that ends its query counts most."""
+    counts: Counter[tuple[str, str]] = Counter()
+    final: Counter[tuple[str, str]] = Counter()
+    for tenant, text, *_ in queries:
+        spans = word_spans(text)
+        final.update((tenant, text[start:]) for start, _ in spans[-ENDING_WORDS:])
+        counts.update(
+            (tenant, text[start:end])
+            for last, (_, end) in enumerate(spans[:-1], 1)
+            for start, _ in spans[:last][1 - ENDING_WORDS :]
+        )
+    counts.update(final)
+    for key, count in counts.most_common(MOST_ENTRIES):
+        total = final[key] + UNFINISHED * (count - final[key])
+        spare = total * ENDING_DISCOUNT / count
+        yield Entry(*key, total - spare, spare)
 
 
 def _titles(rows: pl.DataFrame, snapshot: Snapshot) -> Iterator[Entry]:
