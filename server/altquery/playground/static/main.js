@@ -49,8 +49,8 @@ async function search(query, signal) {
   byId("answer").ariaBusy = true;
   const asked = { query, tenant: tenant.value };
   const request = { ...asked, noRecord: true }; // trials must not become training data
-  const [expanded, plain, baseline, classification] = await Promise.all([
-    call("Search", { ...request, explain: true }, signal),
+  const expanded = await call("Search", { ...request, explain: true }, signal); // alone, for true timings
+  const [plain, baseline, classification] = await Promise.all([
     call("Search", { ...request, mode: "MODE_OFF" }, signal),
     call("Search", { ...request, mode: "MODE_OFF", pageSize: BASELINE_DEPTH, idsOnly: true }, signal),
     call("Classify", asked, signal).catch((error) => ({ error })),

@@ -29,7 +29,7 @@ function refusals({ refusals = [] }) {
     element("h3", {}, reason),
     rows(
       members.map(({ text, source }) =>
-        element("li", {}, text ? element("s", {}, text) : element("i", {}, "text withheld"), element("small", {}, source)),
+        element("li", {}, element(text ? "span" : "i", {}, text || "text withheld"), element("small", {}, source)),
       ),
     ),
   ]);
