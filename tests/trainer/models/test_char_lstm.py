@@ -9,7 +9,7 @@ import torch
 from altquery.decode.completer import CHAR_LSTM, Completer, PrefixMemory
 from altquery.errors import BadInput
 from altquery.hosts.embedded import EmbeddedHost
-from altquery_trainer.models.beam_cell import FoldedLstm, state_size
+from altquery_trainer.models.beam_cell import FoldedLstm
 from altquery_trainer.models.char_lstm import CharLstm
 from altquery_trainer.models.char_lstm_training import train_char_lstm
 from altquery_trainer.settings import ModelSettings
@@ -37,7 +37,7 @@ class RecordingHost(EmbeddedHost):
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    settings = ModelSettings(hidden_size=32, effort=0.6, learning_rate=0.03, validation_share=0.2)
+    settings = ModelSettings(hidden_size=32, effort=0.8, learning_rate=0.03, validation_share=0.2)
     return train_char_lstm(SESSIONS, settings, tmp_path_factory.mktemp("char_lstm"))
 
 
@@ -142,11 +142,11 @@ async def test_a_bad_temperature_is_refused(completer):
 def test_the_folded_lstm_is_the_trained_one(layers):
     torch.manual_seed(0)
     network = CharLstm(symbols=9, hidden_size=16, layers=layers)
-    folded, symbols = FoldedLstm(network.embedding, network.lstm), torch.randint(9, (2, 5))
-    state = list(torch.zeros(2, state_size(16, layers)).chunk(2 * layers, 1))
+    folded = FoldedLstm(network.embedding, network.lstm, network.output.weight, network.output.bias)
+    symbols, state = torch.randint(9, (2, 5)), [torch.zeros(2, size) for size in folded.sizes]
     for column in symbols.T:
-        state = folded(state, folded.symbol_gates[column])
-    torch.testing.assert_close(network.output(state[-1][:, :16]), network(symbols)[:, -1])
+        logits, state = folded(state, folded.symbol_gates[column])
+    torch.testing.assert_close(logits, network(symbols)[:, -1])
 
 
 def test_one_query_is_enough_and_none_is_refused(tmp_path):

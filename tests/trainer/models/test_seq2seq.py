@@ -50,7 +50,7 @@ class RecordingHost(EmbeddedHost):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("seq2seq")
-    return train_seq2seq(table(PAIRS), encode, ModelSettings(effort=0.2), folder, PUBLIC)
+    return train_seq2seq(table(PAIRS), encode, ModelSettings(effort=0.08), folder, PUBLIC)
 
 
 @pytest.fixture

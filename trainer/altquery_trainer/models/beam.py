@@ -11,28 +11,34 @@ class BeamSearch(nn.Module):
 
     `step(state, symbols, written, context)` reads `symbols`, the last column of `written`, and returns the
     log-probabilities of the next symbol and the new state. Its rows are requests x live beams,
-    and its state is a list of `parts` tensors of one size.
+    and its state is a list of tensors of `state_sizes` columns.
+
+    Ranks only fall, so a beam below the last of a request's results is dropped, which changes nothing.
     """
 
-    def __init__(self, step: nn.Module, shape: BeamShape, parts: int) -> None:
+    blank: Tensor
+
+    def __init__(self, step: nn.Module, shape: BeamShape, state_sizes: list[int]) -> None:
         super().__init__()
-        self.step, self.parts = step, parts
+        self.step, self.columns = step, [1, 1, shape.length, *state_sizes]
         self.width, self.length, self.steps = shape.width, shape.length, shape.steps
         self.end, self.dead = END, DEAD
+        self.register_buffer("blank", torch.tensor([DEAD, DEAD] + [0.0] * (shape.length + shape.state)))
 
     def forward(self, beams: Tensor, controls: Tensor, context: list[Tensor]) -> tuple[Tensor, Tensor]:
         # The books are kept in lists: at these sizes a tensor operation costs more than a short loop.
         options: list[list[float]] = controls.tolist()
         sampling = max([row[0] for row in options]) > 0
-        # For each request, best first: rank, log-probability, step (-1 for earlier calls), row of `texts`.
-        results = [[[rank, 0.0, -1.0, 0.0] for rank in row[2:]] for row in options]
-        texts: list[Tensor] = []
-        first_row = 0
+        bests = [sorted(row[2:]) for row in options]  # the ranks of each request's results, worst first
+        # For each request: rank, log-probability, step, row of `texts`.
+        results = [torch.jit.annotate(list[list[float]], []) for _ in options]
+        texts = [beams.new_zeros([1, self.length], dtype=torch.long)]  # first, a row for empty results
+        first_row = 1
 
-        requests, live = beams.size(0), max(1, _live(beams.select(2, 0), results))
-        rows = beams.narrow(1, 0, live).flatten(0, 1)
-        ranks, scores, written, packed = rows.split([1, 1, self.length, rows.size(1) - 2 - self.length], 1)
-        written, state = written.long(), list(packed.chunk(self.parts, 1))
+        hopeful = _hopeful(beams.select(2, 0), bests)
+        requests, live = beams.size(0), max(1, max(hopeful))
+        columns = beams.narrow(1, 0, live).flatten(0, 1).split_with_sizes(self.columns, 1)
+        ranks, scores, written, state = columns[0], columns[1], columns[2].long(), columns[3:]
         symbols = written.select(1, -1)
         for step in range(self.steps):
             log_probabilities, state = self.step(state, symbols, written, context)
@@ -44,51 +50,53 @@ class BeamSearch(nn.Module):
                 next_ranks = _sample(next_scores.view(requests, live, -1), ranks, controls[:, 0], seed)
 
             ended = self._take_endings(next_ranks)
-            _record(results, ended, self._take_endings(next_scores) if sampling else ended, step, first_row)
+            ended_scores = self._take_endings(next_scores) if sampling else ended
+            for request, best in enumerate(bests):
+                floor, size, found = best[0], len(best), results[request]
+                for row in range(request * live, request * live + hopeful[request]):
+                    if ended[row] > floor:
+                        best.append(ended[row])
+                        found.append([ended[row], ended_scores[row], float(step), float(first_row + row)])
+                bests[request] = sorted(best)[-size:]
             texts.append(written)
             first_row += len(ended)
 
-            # Ranks only fall, so a beam below the last of the results can never enter them.
             ranks, chosen = next_ranks.view(requests, -1).topk(min(self.width, live * choices))
-            surviving = _live(ranks, results)
-            if surviving < ranks.size(1):
-                ranks, chosen = ranks.narrow(1, 0, max(1, surviving)), chosen.narrow(1, 0, max(1, surviving))
-            scores = next_scores.view(requests, -1).gather(1, chosen) if sampling else ranks
+            hopeful = _hopeful(ranks, bests)
+            if max(hopeful) == 0:
+                break
             if requests > 1:
                 chosen = chosen + torch.arange(requests, device=chosen.device).unsqueeze(1) * (live * choices)
-            chosen = chosen.view(-1)
+            live = max(hopeful)
+            if live < ranks.size(1):
+                ranks, chosen = ranks.narrow(1, 0, live), chosen.narrow(1, 0, live)
+            chosen = chosen.flatten()
+            scores = next_scores.take(chosen) if sampling else ranks
             parents = chosen.div(choices, rounding_mode="trunc")
             symbols = chosen.sub(parents, alpha=choices)
             state = [part.index_select(0, parents) for part in state]
-            kept = written.index_select(0, parents).narrow(1, 1, self.length - 1)
-            written = torch.cat([kept, symbols.unsqueeze(1)], 1)
-            live = ranks.size(1)
-            if surviving == 0:
-                break
+            recent = written.narrow(1, 1, self.length - 1).index_select(0, parents)
+            written = torch.cat([recent, symbols.unsqueeze(1)], 1)
 
-        heads, places = torch.tensor(results, device=beams.device).split([3, 1], 2)
+        # What a request no longer needs is blanked, as how much of it was computed depends on the batch.
+        beams = self.blank.expand_as(beams).clone()
+        if max(hopeful) > 0:
+            rows = torch.cat(
+                [ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float(), torch.cat(state, 1)], 1
+            )
+            for request, count in enumerate(hopeful):
+                beams[request, :count] = rows.narrow(0, request * live, count)
+        kept = [_kept(results[request], best, self.dead) for request, best in enumerate(bests)]
+        heads, places = torch.tensor(kept, device=beams.device).split_with_sizes([3, 1], 2)
         ended_texts = torch.cat(texts).index_select(0, places.flatten().long())
         finished = torch.cat([heads, ended_texts.view(requests, -1, self.length).float()], 2)
-        rows = torch.cat(
-            [ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float(), torch.cat(state, 1)], 1
-        )
-        alive = ranks.view(requests, live) > heads[:, -1:, 0]
-        beams = self._fixed(rows.view(requests, live, -1), alive, self.width)
-        return beams, self._fixed(finished, heads.select(2, 2) >= 0, finished.size(1))
+        return beams, finished
 
     def _take_endings(self, candidates: Tensor) -> list[float]:
         column = candidates.select(1, self.end)
         endings: list[float] = column.tolist()
         column.fill_(self.dead)
         return endings
-
-    def _fixed(self, rows: Tensor, keep: Tensor, size: int) -> Tensor:
-        """Exactly `size` rows. The rest are blanked, as how many were computed depends on the batch."""
-        fixed = rows.new_zeros([rows.size(0), size, rows.size(2)])
-        fixed.narrow(2, 0, 2).fill_(self.dead)
-        filled = fixed.narrow(1, 0, rows.size(1))
-        filled.copy_(torch.where(keep.unsqueeze(2), rows, filled))
-        return fixed
 
 
 def without_reserved(bias: Tensor) -> Tensor:
@@ -101,34 +109,25 @@ def example_search(shape: BeamShape) -> tuple[Tensor, Tensor]:
     return torch.zeros(1, shape.width, 2 + shape.length + shape.state), torch.zeros(1, 2 + shape.results)
 
 
-def _record(
-    results: list[list[list[float]]], ranks: list[float], scores: list[float], step: int, first_row: int
-) -> None:
-    """Enters the texts that end at this step, if they beat the last of their request's results."""
-    live = len(ranks) // len(results)
-    for request, best in enumerate(results):
-        floor = best[-1][0]
-        for row in range(request * live, (request + 1) * live):
-            rank = ranks[row]
-            if rank > floor:
-                best.pop()
-                place = len(best)
-                while place > 0 and best[place - 1][0] < rank:
-                    place -= 1
-                best.insert(place, [rank, scores[row], float(step), float(first_row + row)])
-                floor = best[-1][0]
+def _kept(results: list[list[float]], best: list[float], dead: float) -> list[list[float]]:
+    """Those still among the best, padded to a fixed number."""
+    kept: list[list[float]] = []
+    for result in results:
+        if result[0] >= best[0]:
+            kept.append(result)
+    return (kept + [[dead, dead, 0.0, 0.0]] * len(best))[: len(best)]
 
 
-def _live(ranks: Tensor, results: list[list[list[float]]]) -> int:
-    """The most beams that any request still needs. `ranks` is [requests, beams], best first."""
+def _hopeful(ranks: Tensor, bests: list[list[float]]) -> list[int]:
+    """How many beams each request still needs. `ranks` is [requests, beams], best first."""
     ranked: list[list[float]] = ranks.tolist()
-    most = 0
+    counts: list[int] = []
     for request, row in enumerate(ranked):
-        live, floor = len(row), results[request][-1][0]
-        while live > most and row[live - 1] <= floor:
-            live -= 1
-        most = live
-    return most
+        count, floor = len(row), bests[request][0]
+        while count > 0 and row[count - 1] <= floor:
+            count -= 1
+        counts.append(count)
+    return counts
 
 
 def _sample(scores: Tensor, parent_ranks: Tensor, temperature: Tensor, seed: Tensor) -> Tensor:

@@ -8,16 +8,19 @@ import torch
 from torch import Tensor, nn
 
 PINS = (-1.0, 1.0)
-FEWEST_INT8_WEIGHTS = 40_000  # a smaller layer spends more on quantising than it saves
 
 
-def pinned_linear(weight: Tensor, bias: Tensor) -> nn.Module:
+def pinned_linear(weight: Tensor, bias: Tensor) -> nn.Linear:
     """A layer that ignores the pins at the end of its input."""
-    return _linear(_widen(weight), bias)
+    layer = nn.Linear(weight.size(1) + len(PINS), weight.size(0))
+    layer.load_state_dict({"weight": _widen(weight), "bias": bias})
+    return layer
 
 
-def state_size(hidden_size: int, layers: int) -> int:
-    return 2 * layers * (hidden_size + len(PINS))
+def state_sizes(hidden_size: int, layers: int) -> list[int]:
+    """For each layer: its cell, and its own share of its next gates."""
+    units = hidden_size + len(PINS)
+    return [units, 4 * units] * layers
 
 
 def as_gates(values: Tensor) -> Tensor:
@@ -30,62 +33,52 @@ def as_gates(values: Tensor) -> Tensor:
 
 
 class FoldedLstm(nn.Module):
-    """Each symbol's share of the first layer's gates is looked up, not multiplied out."""
+    """An LSTM and the linear layer after it, in one product for each LSTM layer.
+
+    Each symbol's share of the first layer's gates is looked up, not multiplied out.
+    """
 
     symbol_gates: Tensor
+
+    def __init__(self, embedding: nn.Embedding, lstm: nn.LSTM, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.sizes = state_sizes(lstm.hidden_size, lstm.num_layers)
+        inputs, recurrent = [], []
+        for input_weight, recurrent_weight, input_bias, recurrent_bias in lstm.all_weights:
+            inputs.append((as_gates(input_weight.T).T, as_gates(input_bias + recurrent_bias)))
+            recurrent.append(as_gates(recurrent_weight.T).T)
+        (symbol_weight, symbol_bias), *onward = *inputs, (weight, bias)
+        symbol_gates = embedding.weight.detach() @ symbol_weight.T
+        self.register_buffer("symbol_gates", symbol_gates + symbol_bias)
+        self.layers = nn.ModuleList(_Layer(own, *after) for own, after in zip(recurrent, onward, strict=True))
+
+    def forward(self, state: list[Tensor], values: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """`values` starts from `symbol_gates`, and is overwritten. Returns the output and the new state."""
+        after: list[Tensor] = []
+        for number, layer in enumerate(self.layers):
+            cell, recurrent, values = layer(state[2 * number], values.add_(state[2 * number + 1]))
+            after += [cell, recurrent]
+        return values, after
+
+
+class _Layer(nn.Module):
     pins: Tensor
 
-    def __init__(self, embedding: nn.Embedding, lstm: nn.LSTM) -> None:
+    def __init__(self, recurrent: Tensor, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        weights = lstm.state_dict()
-        symbol_weights = weights["weight_ih_l0"][:, : embedding.embedding_dim]
-        self.register_buffer("symbol_gates", as_gates(embedding.weight @ symbol_weights.T))
-        self.register_buffer("pins", torch.cat([torch.zeros(lstm.hidden_size), torch.tensor(PINS)]))
-        layers = []
-        for layer in range(lstm.num_layers):
-            inputs = [
-                _widen(weights[f"weight_{kind}_l{layer}"]) for kind in (["ih", "hh"] if layer else ["hh"])
-            ]
-            bias = weights[f"bias_ih_l{layer}"] + weights[f"bias_hh_l{layer}"]
-            layers.append(_linear(as_gates(torch.cat(inputs, 1).T).T, as_gates(bias)))
-        self.first, self.upper = layers[0], nn.ModuleList(layers[1:])
+        self.register_buffer("pins", torch.cat([torch.zeros(weight.size(1)), torch.tensor(PINS)]))
+        self.gate_sizes, self.output_sizes = [len(self.pins)] * 4, [len(recurrent), len(weight)]
+        self.linear = pinned_linear(
+            torch.cat([recurrent, weight]), nn.functional.pad(bias, (len(recurrent), 0))
+        )
 
-    def forward(self, state: list[Tensor], input_gates: Tensor) -> list[Tensor]:
-        """The state is each layer's cell, then its output. `input_gates` starts from `symbol_gates`."""
-        after = self._cell(self.first(state[1]).add_(input_gates), state[0])
-        for layer in self.upper:
-            done = len(after)
-            after += self._cell(layer(torch.cat([after[-1], state[done + 1]], 1)), state[done])
-        return after
-
-    def _cell(self, gates: Tensor, cell: Tensor) -> list[Tensor]:
-        admit, keep, candidate, show = gates.sigmoid_().chunk(4, 1)
+    def forward(self, cell: Tensor, gates: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        admit, keep, candidate, show = gates.sigmoid_().split_with_sizes(self.gate_sizes, 1)
         cell = (keep * cell).addcmul_(admit, candidate, value=4).sub_(admit, alpha=2)
-        return [cell, (self.pins - show).addcmul_(cell.sigmoid(), show, value=2)]
-
-
-class _SmallLinear(nn.Module):
-    """Stays in float, with its weights laid out as a product of few rows is fastest."""
-
-    weight: Tensor
-    bias: Tensor
-
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        super().__init__()
-        self.register_buffer("weight", weight.detach().T.contiguous())
-        self.register_buffer("bias", bias.detach())
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.bias, inputs, self.weight)
+        hidden = (self.pins - show).addcmul_(cell.sigmoid(), show, value=2)
+        recurrent, onward = self.linear(hidden).split_with_sizes(self.output_sizes, 1)
+        return cell, recurrent, onward
 
 
 def _widen(values: Tensor) -> Tensor:
     return nn.functional.pad(values, (0, len(PINS)))
-
-
-def _linear(weight: Tensor, bias: Tensor) -> nn.Module:
-    if weight.numel() < FEWEST_INT8_WEIGHTS:
-        return _SmallLinear(weight, bias)
-    layer = nn.Linear(weight.size(1), weight.size(0))
-    layer.load_state_dict({"weight": weight, "bias": bias})
-    return layer

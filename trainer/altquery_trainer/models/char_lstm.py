@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from altquery.decode.layout import PADDING, BeamShape
 from altquery_trainer.models.beam import BeamSearch, without_reserved
-from altquery_trainer.models.beam_cell import FoldedLstm, pinned_linear
+from altquery_trainer.models.beam_cell import FoldedLstm
 from altquery_trainer.models.char_lstm_ngrams import NgramMixer
 
 EMBEDDING_SIZE = 32
@@ -31,37 +31,37 @@ class CharLstm(nn.Module):
 class CharStep(nn.Module):
     def __init__(self, network: CharLstm, ngrams: NgramMixer) -> None:
         super().__init__()
-        self.lstm = FoldedLstm(network.embedding, network.lstm)
-        self.output = pinned_linear(network.output.weight, without_reserved(network.output.bias))
+        output = network.output.weight, without_reserved(network.output.bias)
+        self.lstm = FoldedLstm(network.embedding, network.lstm, *output)
         self.ngrams = ngrams
 
     def forward(
         self, state: list[Tensor], symbols: Tensor, written: Tensor, context: list[Tensor]
     ) -> tuple[Tensor, list[Tensor]]:
-        state = self.lstm(state, self.lstm.symbol_gates.index_select(0, symbols))
-        return self.ngrams(self.output(state[-1]).softmax(1), written).log_().log_softmax(1), state
+        logits, state = self.lstm(state, self.lstm.symbol_gates.index_select(0, symbols))
+        return self.ngrams(logits.softmax(1), written).log_().log_softmax(1), state
 
 
 class CharDecoder(nn.Module):
     def __init__(self, network: CharLstm, ngrams: NgramMixer, shape: BeamShape) -> None:
         super().__init__()
         step = CharStep(network, ngrams)
-        self.lstm, self.state_size, self.parts = step.lstm, shape.state, 2 * network.lstm.num_layers
-        self.search = BeamSearch(step, shape, self.parts)
+        self.lstm, self.state_size = step.lstm, shape.state
+        self.search = BeamSearch(step, shape, step.lstm.sizes)
 
     def forward(self, prompt: Tensor, beams: Tensor, controls: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Reads `prompt` into the first beam, then searches. Also returns the state after reading."""
         beams = beams.clone()
         first = beams.select(1, 0).narrow(1, -self.state_size, self.state_size)
-        state = list(first.chunk(self.parts, 1))
+        state = first.split_with_sizes(self.lstm.sizes, 1)
         lengths: list[int] = (prompt > 0).sum(1).tolist()
         shortest = min(lengths)
         inputs = nn.functional.embedding(prompt.narrow(1, 0, max(lengths)), self.lstm.symbol_gates)
         for place, input_gates in enumerate(inputs.unbind(1)):
-            after = self.lstm(state, input_gates)
+            _, after = self.lstm(state, input_gates)
             if place >= shortest:
                 reading = prompt.narrow(1, place, 1) > 0
-                after = [torch.where(reading, after[part], state[part]) for part in range(self.parts)]
+                after = [torch.where(reading, after[part], state[part]) for part in range(len(state))]
             state = after
         read = torch.cat(state, 1)
         first.copy_(read)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +11,7 @@ from altquery.decode.layout import START, UNKNOWN
 ORDERS = (3, 4, 5, 6, 8, 12)
 FOLLOWERS = 4  # next characters kept for each context
 MOST_CONTEXTS = 1_000_000
+SLOTS = 4  # for each context. Of those that fall in one slot, the most frequent is kept.
 BUCKETS = 10  # of counts, by powers of two
 
 
@@ -17,29 +19,31 @@ class NgramMixer(nn.Module):
     """Contexts are stored as hashes, each with its likeliest next symbols and their weights."""
 
     multipliers: Tensor
-    hashes: Tensor
+    slots: Tensor
     entries: Tensor
 
     def __init__(self, counts: "NgramCounts", trust: Tensor) -> None:
         super().__init__()
         self.register_buffer("multipliers", _multipliers())
-        self.register_buffer("hashes", counts.hashes)
+        self.register_buffer("slots", counts.slots)
         weights = (counts.shares * trust[counts.kinds.int()]).clamp(max=1e4)
         self.register_buffer("entries", torch.stack([counts.followers.half(), weights.half()], 2).flatten(1))
 
     def forward(self, probabilities: Tensor, written: Tensor) -> Tensor:
         """Adds to probabilities [rows, symbols], which then need normalising."""
-        recent = written.narrow(1, -self.multipliers.size(0), self.multipliers.size(0))
-        rows = _find(self.hashes, recent.double().mm(self.multipliers)).view(-1)
+        longest = self.multipliers.size(1)
+        hashes = _hashes(written.narrow(1, -longest, longest), self.multipliers)
+        rows = _find(self.slots, hashes, self.entries.size(0)).view(-1)
         entries = self.entries.index_select(0, rows).float().view(written.size(0), -1, 2)
-        return probabilities.scatter_add_(1, entries.select(2, 0).long(), entries.select(2, 1))
+        followers, weights = entries.unbind(2)
+        return probabilities.scatter_add_(1, followers.long(), weights)
 
 
 @dataclass(frozen=True)
 class NgramCounts:
-    """The first row is empty and stands for every unknown context. The last keeps a search in bounds."""
+    """The last row is empty and stands for every unknown context."""
 
-    hashes: Tensor  # [contexts], sorted
+    slots: Tensor  # at a hash's remainder: its row, xor the hash
     followers: Tensor  # [contexts, FOLLOWERS]
     shares: Tensor  # of the context's count
     kinds: Tensor  # the order and the two counts' buckets, which decide how far a share is trusted
@@ -50,7 +54,7 @@ def count_ngrams(stream: Tensor) -> NgramCounts:
     tables = []
     shorter = torch.zeros_like(following)
     for order in range(len(ORDERS)):
-        unique, context, totals = hashes[:, order].long().unique(return_inverse=True, return_counts=True)
+        unique, context, totals = hashes[:, order].unique(return_inverse=True, return_counts=True)
         # A context that occurs exactly where its shorter form does says nothing new.
         informative = totals[context] != shorter
         shorter = totals[context]
@@ -58,14 +62,14 @@ def count_ngrams(stream: Tensor) -> NgramCounts:
         followers, counts = _likeliest(context, following[informative], len(kept))
         totals = totals[kept, None]
         kinds = (order * BUCKETS + _bucket(totals)) * BUCKETS + _bucket(counts)
-        tables.append((totals[:, 0], unique[kept].double(), followers, counts / totals, kinds.short()))
+        tables.append((totals[:, 0], unique[kept], followers, counts / totals, kinds.short()))
     totals, hashes, *columns = (torch.cat(column) for column in zip(*tables, strict=True))
     rows = totals.argsort(descending=True, stable=True)[:MOST_CONTEXTS]
-    rows = rows[hashes[rows].argsort()]
-    return NgramCounts(
-        torch.cat([hashes.new_tensor([-1]), hashes[rows], hashes.new_tensor([torch.inf])]),
-        *(nn.functional.pad(column[rows], (0, 0, 1, 1)) for column in columns),
-    )
+    hashes = hashes[rows]
+    slots = hashes.new_zeros(SLOTS * len(rows) + 1)
+    places, winners = map(torch.from_numpy, np.unique((hashes % len(slots)).numpy(), return_index=True))
+    slots[places] = winners ^ hashes[winners]
+    return NgramCounts(slots, *(nn.functional.pad(column[rows], (0, 0, 0, 1)) for column in columns))
 
 
 def fit_trust(counts: NgramCounts, held_out: Tensor, lstm_probabilities: Tensor) -> Tensor:
@@ -75,7 +79,7 @@ def fit_trust(counts: NgramCounts, held_out: Tensor, lstm_probabilities: Tensor)
     """
     hashes, following = _contexts(held_out)
     lstm_probabilities = lstm_probabilities[_predictable(held_out)]
-    rows = _find(counts.hashes, hashes)
+    rows = _find(counts.slots, hashes, len(counts.shares))
     place, order, slot = counts.shares[rows].nonzero().unbind(1)
     entries = rows[place, order], slot
     shares, kinds = counts.shares[entries], counts.kinds[entries].long()
@@ -95,10 +99,14 @@ def fit_trust(counts: NgramCounts, held_out: Tensor, lstm_probabilities: Tensor)
 
 
 def _multipliers() -> Tensor:
-    """[longest order, orders]. Small enough that a hash is exact in float64, which a GPU can multiply."""
+    """[orders, longest order]. Small enough that no hash overflows."""
     longest = max(ORDERS)
-    values = torch.randint(2**36, (longest, len(ORDERS)), generator=torch.Generator().manual_seed(0))
-    return (values * (torch.arange(longest, 0, -1)[:, None] <= torch.tensor(ORDERS))).double()
+    values = torch.randint(2**47, (len(ORDERS), longest), generator=torch.Generator().manual_seed(0))
+    return values * (torch.arange(longest, 0, -1) <= torch.tensor(ORDERS)[:, None])
+
+
+def _hashes(recent: Tensor, multipliers: Tensor) -> Tensor:
+    return (recent.unsqueeze(1) * multipliers).sum(2)
 
 
 def _predictable(stream: Tensor) -> Tensor:
@@ -112,8 +120,8 @@ def _contexts(stream: Tensor) -> tuple[Tensor, Tensor]:
     since_start = places - (places * (stream == START)).cummax(0).values
     recent = nn.functional.pad(stream, (longest - 1, 0)).unfold(0, longest, 1)
     ages, multipliers = torch.arange(longest - 1, -1, -1), _multipliers()
-    blocks = _predictable(stream).nonzero()[:, 0].split(50_000)
-    hashes = [(recent[block] * (ages <= since_start[block, None])).double() @ multipliers for block in blocks]
+    blocks = _predictable(stream).nonzero()[:, 0].split(5_000)
+    hashes = [_hashes(recent[block] * (ages <= since_start[block, None]), multipliers) for block in blocks]
     return torch.cat(hashes), stream[1:][_predictable(stream)]
 
 
@@ -134,6 +142,6 @@ def _bucket(counts: Tensor) -> Tensor:
     return counts.clamp(min=1).log2().ceil().long().clamp(max=BUCKETS - 1)
 
 
-def _find(known: Tensor, hashes: Tensor) -> Tensor:
-    rows = torch.searchsorted(known, hashes)
-    return rows.masked_fill_(known.take(rows) != hashes, 0)
+def _find(slots: Tensor, hashes: Tensor, rows: int) -> Tensor:
+    """A slot that is empty or holds another hash gives a huge number, and so the last row."""
+    return slots.take(hashes % slots.size(0)).bitwise_xor_(hashes).clamp_max_(rows - 1)

@@ -18,7 +18,7 @@ from altquery.errors import BadInput
 from altquery.hosts.protocol import ExportedModel
 from altquery_trainer.export.torchscript import export
 from altquery_trainer.models.beam import example_search
-from altquery_trainer.models.beam_cell import state_size
+from altquery_trainer.models.beam_cell import state_sizes
 from altquery_trainer.models.char_lstm import CharDecoder, CharLstm
 from altquery_trainer.models.char_lstm_ngrams import NgramMixer, count_ngrams, fit_trust
 from altquery_trainer.models.char_lstm_stream import (
@@ -32,30 +32,31 @@ from altquery_trainer.settings import ModelSettings
 
 BATCH_SYMBOLS = 2048
 EPOCHS = 8  # for each distinct query; its repeats count once each
-FEWEST_STEPS, MOST_STEPS = 200, 3500
+FEWEST_STEPS, MOST_STEPS = 150, 2700
+MOST_MADE_UP_STEPS = 450  # made-up queries teach little but spelling, which the n-grams also hold
 MOST_COUNTED, MOST_HELD_OUT = 2_000_000, 50_000  # symbols
 
 
 def train_char_lstm(
-    sessions: Sequence[Sequence[str]], settings: ModelSettings, folder: Path
+    sessions: Sequence[Sequence[str]], settings: ModelSettings, folder: Path, made_up: bool = False
 ) -> tuple[Alphabet, ExportedModel, list[LossPoint]]:
-    """Each session is its normalised queries, in order."""
-    alphabet, network, ngrams, curve = fit_char_lstm(sessions, settings)
+    """Each session is its normalised queries, in order. `made_up` says that most of them are not real."""
+    alphabet, network, ngrams, curve = fit_char_lstm(sessions, settings, made_up)
     return alphabet, export_char_lstm(alphabet, network, ngrams, folder), curve
 
 
 def fit_char_lstm(
-    sessions: Sequence[Sequence[str]], settings: ModelSettings
+    sessions: Sequence[Sequence[str]], settings: ModelSettings, made_up: bool = False
 ) -> tuple[Alphabet, CharLstm, NgramMixer, list[LossPoint]]:
     sessions = [queries for session in sessions if (queries := [query for query in session if query])]
     if not sessions:
         raise BadInput("The char-LSTM has no query to learn from. Give --log a file with queries in it.")
     torch.manual_seed(settings.seed)
     random.Random(settings.seed).shuffle(sessions)
-    steps = _steps(sessions, settings.effort)
+    steps = math.ceil(settings.effort * min(MOST_MADE_UP_STEPS if made_up else MOST_STEPS, _steps(sessions)))
     lengths = list(accumulate(sum(len(query) + 1 for query in session) for session in sessions))
     del sessions[1 + bisect(lengths, max(MOST_COUNTED, steps * BATCH_SYMBOLS)) :]  # training reads no more
-    state = state_size(settings.hidden_size, settings.layers)
+    state = sum(state_sizes(settings.hidden_size, settings.layers))
     shape = BeamShape(width=16, length=48, steps=16, results=20, state=state)
     alphabet = Alphabet(frequent_characters(sessions), shape)
     stream = symbol_stream(sessions, alphabet)
@@ -79,10 +80,10 @@ def export_char_lstm(
     return export(CharDecoder(network, ngrams, alphabet.shape), example, folder)
 
 
-def _steps(sessions: Sequence[Sequence[str]], effort: float) -> int:
+def _steps(sessions: Sequence[Sequence[str]]) -> float:
     counts = Counter(chain.from_iterable(sessions))
     symbols = sum((len(query) + 2) * (EPOCHS + count - 1) for query, count in counts.items())
-    return math.ceil(effort * min(MOST_STEPS, FEWEST_STEPS + symbols / BATCH_SYMBOLS))
+    return FEWEST_STEPS + symbols / BATCH_SYMBOLS
 
 
 def _split(stream: Tensor, share: float) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,8 @@ from altquery_trainer.models.beam_cell import PINS, FoldedLstm, as_gates, pinned
 
 SIZE = 128  # of the LSTM and of every vector around it
 EMBEDDING_SIZE = 64
-SAMPLED_WORDS = 512  # stand in for the words that a training batch lacks
+SAMPLED_WORDS = 192  # stand in for the words that a training batch lacks
+TYPICAL_WORDS = 6  # of a target. Dividing by a batch's own count would favour batches of short targets.
 
 
 class QueryReader(nn.Module):
@@ -49,7 +50,8 @@ class Seq2Seq(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(first_copy + SOURCE_WORDS, EMBEDDING_SIZE)
         self.reader = QueryReader(vector_size, self.embedding)
-        self.lstm = nn.LSTM(EMBEDDING_SIZE + SIZE, SIZE, batch_first=True)
+        self.steer = nn.Linear(SIZE, EMBEDDING_SIZE, bias=False)  # adds the topic to each word read
+        self.lstm = nn.LSTM(EMBEDDING_SIZE, SIZE, batch_first=True)
         self.heads = nn.Linear(SIZE, 3 * SIZE)  # what to attend to, what to copy, what to write
         self.output = nn.Linear(SIZE, first_copy)
         # The lexicon is in order of frequency, so Zipf's law is a good first guess.
@@ -60,23 +62,22 @@ class Seq2Seq(nn.Module):
         source, vectors = source[:, :longest], vectors[:, : 1 + longest]
         topic, keys, bias, values = self.reader(source, vectors)
         inputs = self.embedding(nn.functional.pad(targets[:, :-1], (1, 0), value=START))
-        topics = topic.unsqueeze(1).expand(-1, targets.size(1), -1)
-        hidden = self.lstm(torch.cat([inputs, topics], 2))[0]
-        features, copy_logits = _attend(self.heads(hidden), topics, keys, bias, values)
+        topic = topic.unsqueeze(1)
+        hidden = self.lstm(inputs + self.steer(topic))[0]
+        features, copy_logits = _attend(self.heads(hidden), topic, keys, bias, values)
 
         real = targets != PADDING
         copies = (source.unsqueeze(1) == targets.unsqueeze(2))[real]
         features, copy_logits, targets = features[real], copy_logits[real], targets[real]
         words, correction = self._candidates(targets)
-        logits = nn.functional.linear(
-            features, self.output.weight[words], self.output.bias[words] + correction
-        )
+        weight = self.output.weight.index_select(0, words)
+        logits = nn.functional.linear(features, weight, self.output.bias[words] + correction)
         log_probabilities = torch.cat([logits, copy_logits], 1).log_softmax(1)
         place = torch.searchsorted(words, targets).clamp(max=len(words) - 1)
         copy_places = torch.arange(source.size(1), device=place.device).expand_as(copies) + len(words)
         ways = log_probabilities.gather(1, torch.cat([place.unsqueeze(1), copy_places], 1))
         right = torch.cat([(words[place] == targets).unsqueeze(1), copies], 1)
-        return -ways.masked_fill(~right, -1e4).logsumexp(1).mean()
+        return -ways.masked_fill(~right, -1e4).logsumexp(1).sum() / (len(source) * TYPICAL_WORDS)
 
     def _candidates(self, targets: Tensor) -> tuple[Tensor, Tensor]:
         """A sampled softmax: the batch's words and a sample of the rest, each with its log weight."""
@@ -93,8 +94,7 @@ class WordStep(nn.Module):
 
     def __init__(self, network: Seq2Seq) -> None:
         super().__init__()
-        self.lstm = FoldedLstm(network.embedding, network.lstm)
-        self.heads = pinned_linear(network.heads.weight, network.heads.bias)
+        self.lstm = FoldedLstm(network.embedding, network.lstm, network.heads.weight, network.heads.bias)
         self.output = pinned_linear(network.output.weight, without_reserved(network.output.bias))
         self.register_buffer("pins", torch.tensor(PINS))
 
@@ -105,9 +105,8 @@ class WordStep(nn.Module):
         requests, rows = source.size(0), symbols.size(0)
         live = rows // requests
         input_gates = self.lstm.symbol_gates.index_select(0, symbols).view(requests, live, -1)
-        state = self.lstm(state, input_gates.add_(topic_gates).view(rows, -1))
-        heads = self.heads(state[-1]).view(requests, live, -1)
-        features, copy_logits = _attend(heads, topic, keys, bias, values)
+        heads, state = self.lstm(state, input_gates.add_(topic_gates).view(rows, -1))
+        features, copy_logits = _attend(heads.view(requests, live, -1), topic, keys, bias, values)
         logits = self.output(torch.cat([features.view(rows, -1), self.pins.expand(rows, -1)], 1))
         probabilities = torch.cat([logits.view(requests, live, -1), copy_logits], 2).softmax(2)
         # A copy of a word in the lexicon is the same text as writing it, so the two add up.
@@ -125,10 +124,10 @@ class Seq2SeqDecoder(nn.Module):
     def __init__(self, network: Seq2Seq, shape: BeamShape) -> None:
         super().__init__()
         self.reader = network.reader
-        self.register_buffer(
-            "topic_weights", as_gates(network.lstm.state_dict()["weight_ih_l0"][:, -SIZE:].T)
-        )
-        self.search = BeamSearch(WordStep(network), shape, parts=2)
+        steering = network.lstm.state_dict()["weight_ih_l0"] @ network.steer.weight
+        self.register_buffer("topic_weights", as_gates(steering.T))
+        step = WordStep(network)
+        self.search = BeamSearch(step, shape, step.lstm.sizes)
 
     def forward(
         self, source: Tensor, vectors: Tensor, beams: Tensor, controls: Tensor

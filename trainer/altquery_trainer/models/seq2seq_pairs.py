@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
+from functools import lru_cache
 
 import polars as pl
 import torch
@@ -17,7 +18,8 @@ Encode = Callable[[Sequence[str]], tuple[Tensor, Tensor]]
 TARGET_WORDS = 10
 MOST_WORDS = 5000
 FORGETTING = 0.1  # how often a word of the source is treated as unknown, to teach copying
-BATCH_SIZE = 128
+BATCH_SIZE = 64
+SORTED_BATCHES = 4  # drawn together and sorted by length, so that little of each is padding
 
 
 def frequent_words(pairs: pl.DataFrame, allowed: Container[str]) -> list[str]:
@@ -31,7 +33,10 @@ def frequent_words(pairs: pl.DataFrame, allowed: Container[str]) -> list[str]:
 
 def endless_batches(pairs: pl.DataFrame, lexicon: Lexicon, encode: Encode) -> Iterator[Batch]:
     while True:
-        yield batch(sample(pairs, BATCH_SIZE), lexicon, encode, FORGETTING)
+        drawn = sample(pairs, SORTED_BATCHES * BATCH_SIZE)
+        lengths = pl.Series([len(_target_words(target)) for target in drawn["target"]])
+        for alike in drawn.sort(lengths, maintain_order=True).iter_slices(BATCH_SIZE):
+            yield batch(alike, lexicon, encode, FORGETTING)
 
 
 def with_running_weight(pairs: pl.DataFrame) -> pl.DataFrame:
@@ -71,6 +76,7 @@ def batch(pairs: pl.DataFrame, lexicon: Lexicon, encode: Encode, forgetting: flo
     )
 
 
+@lru_cache(maxsize=1 << 14)
 def _target_words(target: str) -> list[str]:
     """Each word once, as the decoder never repeats one."""
     return list(dict.fromkeys(words(normalise(target))))[:TARGET_WORDS]

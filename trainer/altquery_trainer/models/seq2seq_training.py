@@ -15,7 +15,7 @@ from altquery.errors import BadInput
 from altquery.hosts.protocol import ExportedModel
 from altquery_trainer.export.torchscript import export
 from altquery_trainer.models.beam import example_search
-from altquery_trainer.models.beam_cell import state_size
+from altquery_trainer.models.beam_cell import state_sizes
 from altquery_trainer.models.loop import Schedule, fit
 from altquery_trainer.models.seq2seq import SIZE, Seq2Seq, Seq2SeqDecoder
 from altquery_trainer.models.seq2seq_pairs import (
@@ -30,12 +30,14 @@ from altquery_trainer.models.seq2seq_pairs import (
 )
 from altquery_trainer.settings import ModelSettings
 
-EPOCHS = 8
-FEWEST_STEPS, MOST_STEPS = 200, 1500
+FEWEST_STEPS, MOST_STEPS = 900, 2400
+STEPS_PER_TARGET = (
+    0.25  # pairs are mostly variants of a source, so distinct targets measure what there is to learn
+)
 VALIDATION_BATCHES = 8
 LEARNING_RATE_SHARE = 0.5  # attention is unstable at the rate that suits the char-LSTM
 SHAPE = BeamShape(
-    width=6, length=TARGET_WORDS + 1, steps=TARGET_WORDS + 1, results=8, state=state_size(SIZE, 1)
+    width=6, length=TARGET_WORDS + 1, steps=TARGET_WORDS + 1, results=8, state=sum(state_sizes(SIZE, 1))
 )
 
 
@@ -59,7 +61,8 @@ def train_seq2seq(
     ]
     source, vectors, _ = batch(training.head(1), lexicon, encode)
     network = Seq2Seq(lexicon.first_copy, vectors.size(2))
-    steps = math.ceil(settings.effort * min(MOST_STEPS, FEWEST_STEPS + EPOCHS * len(training) / BATCH_SIZE))
+    needed = FEWEST_STEPS + STEPS_PER_TARGET * training["target"].n_unique()
+    steps = math.ceil(settings.effort * min(MOST_STEPS, needed))
     schedule = Schedule(steps, LEARNING_RATE_SHARE * settings.learning_rate, weight_decay=0.1)
     curve = fit("seq2seq", network, endless_batches(training, lexicon, encode), validation, schedule)
     example = source.int(), vectors, *example_search(SHAPE)
