@@ -1,6 +1,6 @@
 """Preview: each keystroke's suggestions as they improve, then the hits for the best one."""
 
-import asyncio
+from asyncio import Queue, create_task, sleep
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ class Typist:
                     if (sent or slow_ahead) and not (admitted or draft.final or self._load.admits()):
                         if not sent:
                             yield draft  # so that the last keystroke's list does not linger
-                        await asyncio.sleep(PAUSE)
+                        await sleep(PAUSE)
                     admitted |= bool(sent) or slow_ahead
 
     async def _work(
@@ -102,7 +102,7 @@ async def newest_only(
 
     At most one reply waits for the reader, and keys are read whether or not it keeps up.
     """
-    outbox: asyncio.Queue[Out | Exception | None] = asyncio.Queue()
+    outbox: Queue[Out | Exception | None] = Queue()
 
     async def reply(number: int, key: Key) -> None:
         try:
@@ -123,7 +123,7 @@ async def newest_only(
                     outbox.get_nowait()
                     outbox.task_done()
                 number += 1
-                working = asyncio.create_task(reply(number, key))
+                working = create_task(reply(number, key))
             if working:
                 await working
             outbox.put_nowait(None)
@@ -133,7 +133,7 @@ async def newest_only(
             if working:
                 working.cancel()
 
-    listening = asyncio.create_task(listen())
+    listening = create_task(listen())
     try:
         while (item := await outbox.get()) is not None:
             if isinstance(item, Exception):

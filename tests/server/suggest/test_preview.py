@@ -1,0 +1,117 @@
+import asyncio
+from contextlib import aclosing
+from queue import SimpleQueue
+
+from altquery.request import Page, Request
+from altquery.suggest import load, preview
+from altquery.suggest.load import Load
+from altquery.suggest.preview import Typist, newest_only
+from altquery.v1 import query_pb2 as pb
+from typing_examples import previewed, suggested
+
+
+def test_suggestions_come_first_and_hits_last(client):
+    *early, last = previewed(client, "desk l", hit_count=2, source_fields=["title"])
+    assert early and all(reply.suggestions and not reply.hits and not reply.final for reply in early)
+    assert last.final and [each.text for each in last.suggestions] == suggested(client, "desk l")
+    found = client.call(pb.SearchRequest(query="desk lamp", page_size=2, source_fields=["title"]))
+    assert last.hits == found.hits and len(last.hits) == 2
+    assert not previewed(client, "desk l", hit_count=0)[-1].hits
+
+
+def test_no_stale_reply_follows_a_newer_one(client):
+    prefixes = ["lawn sprinkler"[:end] for end in range(1, 15)] * 20
+    replies = previewed(client, *prefixes)
+    order = [(reply.keystroke, reply.final) for reply in replies]
+    assert order == sorted(order) and order[-1] == (len(prefixes), True)
+
+
+def test_a_refused_keystroke_leaves_the_stream_open(client):
+    keys = SimpleQueue()
+    replies = client.stubs[pb.PreviewRequest](iter(keys.get, None), timeout=60)
+    keys.put(pb.PreviewRequest(prefix="d", hit_count=21))
+    refusal = next(replies)
+    assert refusal.final and "limit is 20" in refusal.error
+    keys.put(pb.PreviewRequest(prefix="d"))
+    keys.put(None)
+    assert {(reply.keystroke, reply.error) for reply in replies} == {(2, "")}
+
+
+def test_dropped_streams_leave_no_task(client):
+    async def tasks(at_most):
+        for _ in range(3000):
+            if len(asyncio.all_tasks()) <= at_most:
+                break
+            await asyncio.sleep(0.01)
+        return len(asyncio.all_tasks())
+
+    before = asyncio.run_coroutine_threadsafe(tasks(at_most=1000), client.loop).result()
+    for prefix in ("d", "purple desk l", "qq") * 5:
+        keys = SimpleQueue()
+        replies = client.stubs[pb.PreviewRequest](iter(keys.get, None))
+        keys.put(pb.PreviewRequest(prefix=prefix))
+        next(replies)
+        replies.cancel()
+        keys.put(None)
+    assert asyncio.run_coroutine_threadsafe(tasks(before), client.loop).result() <= before
+
+
+async def test_a_slow_reader_gets_only_the_newest_and_nothing_piles_up():
+    made, ended, stalled, all_sent = [], [], asyncio.Event(), asyncio.Event()
+
+    async def keys():
+        for key in range(1000):
+            yield key
+            await stalled.wait()
+            await asyncio.sleep(0)
+        all_sent.set()
+
+    async def answer(number, _):
+        try:
+            for part in range(3):
+                made.append(part)
+                yield number, part
+        finally:
+            ended.append(number)
+
+    async with aclosing(newest_only(keys(), answer)) as replies:
+        await anext(replies)
+        stalled.set()
+        await all_sent.wait()
+        assert set(made) == {0}
+        assert [reply async for reply in replies] == [(1000, 0), (1000, 1), (1000, 2)]
+    assert len(ended) == 1000
+
+
+def test_a_crowded_server_answers_at_once_and_leaves_the_rest_for_a_pause(client, monkeypatch):
+    happened = []
+
+    async def pause(_):
+        happened.append("pause")
+
+    async def type_one(prefix):
+        crowded = Load()
+        crowded.admits = lambda: False
+        async for reply in Typist(client.pipeline, crowded).answer(Request(prefix), 10, Page(1)):
+            happened.append("hits" if reply.hits else "suggestions")
+
+    monkeypatch.setattr(preview, "sleep", pause)
+    asyncio.run_coroutine_threadsafe(type_one("desk l"), client.loop).result()
+    assert happened == ["suggestions", "pause", "hits"]
+
+
+def test_costly_work_is_rationed_while_busy_and_comes_back(monkeypatch):
+    clock = {"wall": 0.0, "cpu": 0.0}
+    monkeypatch.setattr(load, "monotonic", lambda: clock["wall"])
+    monkeypatch.setattr(load, "process_time", lambda: clock["cpu"])
+    gauge = Load()
+
+    def admitted_in_a_second(cpu):
+        clock["wall"] += 1
+        clock["cpu"] += cpu
+        return sum(gauge.admits() for _ in range(5))
+
+    with gauge.answering():
+        with gauge.answering():
+            assert [admitted_in_a_second(cpu) for cpu in (1, 1, 0, 0, 0, 0, 1)] == [1, 0, 1, 2, 3, 4, 2]
+        assert admitted_in_a_second(1) == 5
