@@ -65,7 +65,8 @@ def test_without_times_only_new_queries_are_scored(run_eval, folder, tmp_path):
 
 
 def test_a_hostile_title_is_text_and_a_private_query_is_not_named(run_eval, folder, tmp_path):
-    rows = [*(click(20, user, "telly", "tv-1") for user in "abc"), click(20, "w", "gogglebox", "tv-1")]
+    # Too few people for either query to be public here, but the training log made the first so.
+    rows = [*(click(20, user, "telly", "tv-1") for user in "ab"), click(20, "w", "gogglebox", "tv-1")]
     report = scored(run_eval, folder, tmp_path, rows)
     assert [win["query"] for win in report["biggest_wins"]] == ["telly", None]
     page = (tmp_path / "report.html").read_text()

@@ -1,5 +1,6 @@
 """The queries that gained and lost most, with what they found before and after."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ TITLE_LENGTH = 120
 @dataclass(frozen=True)
 class Side:
     ndcg: float
-    titles: list[tuple[str, bool]]  # each with whether it is relevant to any search for the query
+    titles: list[tuple[str, float]]  # each with the share of the query's searches that it is relevant to
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ async def wins_and_losses(
             shown = max(
                 queries[at], key=lambda s: sign * (after.values[NDCG][s.id] - before.values[NDCG][s.id])
             )
-            relevant = {key for search in queries[at] for key in search.relevant}
+            relevant = defaultdict[str, float](float)
+            for search in queries[at]:
+                for key in search.relevant:
+                    relevant[key] += search.weight / counts[at]
             examples.append(
                 Example(
                     shown.request.query if shown.public else None,
@@ -61,10 +65,12 @@ async def wins_and_losses(
     return await biggest(1), await biggest(-1)
 
 
-async def _titles(runner: Runner, search: Search, relevant: set[str]) -> list[tuple[str, bool]]:
+async def _titles(
+    runner: Runner, search: Search, relevant: defaultdict[str, float]
+) -> list[tuple[str, float]]:
     target = await runner.pipeline.targets.get()
     field = target.title_field or target.mapping.fields[target.fields[0].partition("^")[0]].path
     return [
-        (str(next(iter(values_at(hit.source, field)), hit.id))[:TITLE_LENGTH], runner.id_of(hit) in relevant)
+        (str(next(iter(values_at(hit.source, field)), hit.id))[:TITLE_LENGTH], relevant[runner.id_of(hit)])
         for hit in await runner.hits(search.request, TITLES, (field,))
     ]

@@ -61,13 +61,15 @@ def find_held_out(
 
     earlier, later = hold_out(rows.with_row_index(), bundle.settings["seed"])
     if earlier.is_empty() or later.is_empty():
-        raise BadInput("The bundle was trained on this log, which is too short to split. Give a later log.")
+        raise BadInput(
+            "No row of this log is new to the bundle, and it is too short to split. Give a later log."
+        )
     method = (
-        "The bundle was trained on this log, so its own figures would flatter it. These are of a temporary "
-        f"bundle, trained with the same settings on {len(earlier):,} rows "
+        "The bundle has learned from this log, or from later searches, so its own figures would flatter it. "
+        f"These are of a temporary bundle, trained with the same settings on {len(earlier):,} rows "
         f"and scored on the other {len(later):,}."
     )
-    say(method)
+    say("No row of this log is new to the bundle. Training a temporary one on a part of it.")
     temporary = _train_like(bundle, earlier.drop("index"), snapshot, data, cluster, scratch / "bundle")
     held = pl.int_range(pl.len()).is_in(later["index"].cast(pl.Int64).implode())
     return HeldOut(temporary, marked.with_columns(held=held), ids, method)

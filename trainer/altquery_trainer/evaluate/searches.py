@@ -57,7 +57,7 @@ def from_judgments(
             say(f"{queries}: skipped {key} (over {MAX_QUERY_LENGTH} characters)")
         else:
             request = Request(query, tenant=tenant)
-            searches.append(Search(key, request, relevant[key], _is_seen(parts, request)))
+            searches.append(Search(key, request, relevant[key], _as_past_query(parts, request) is not None))
     documents = {key for search in searches for key in search.relevant}
     if not documents:
         raise BadInput(f"{qrels} names no relevant document for any id in {queries}.")
@@ -88,8 +88,9 @@ def from_log(parts: Parts, rows: pl.DataFrame, ids: Sequence[str], most: int, se
         if row["index"] in wanted:
             request = Request(row["query"], tenant=row["tenant"], recent=tuple(recent[-MAX_RECENT_QUERIES:]))
             clicks = {ids[document]: 1 for document in row["document"]}
-            seen, weight = _is_seen(parts, request), row["count"] or 1.0
-            found.append(Search(f"s{len(found) + 1}", request, clicks, seen, weight, row["public"]))
+            known = _as_past_query(parts, request)
+            weight, public = row["count"] or 1.0, row["public"] or bool(known)
+            found.append(Search(f"s{len(found) + 1}", request, clicks, known is not None, weight, public))
         if row["session_number"] is not None:
             recent.append(PastQuery(row["query"], row["seconds"]))
     return found
@@ -126,5 +127,8 @@ def sample_slices(searches: Sequence[Search], most: int, seed: int) -> list[Sear
     return chosen
 
 
-def _is_seen(parts: Parts, request: Request) -> bool:
-    return parts.past is not None and parts.past.row(request.tenant, normalise(request.query)) is not None
+def _as_past_query(parts: Parts, request: Request) -> str | None:
+    """The text that the bundle holds: empty for a private query, None for an unseen one."""
+    if not parts.past or (row := parts.past.row(request.tenant, normalise(request.query))) is None:
+        return None
+    return parts.past.texts[row]

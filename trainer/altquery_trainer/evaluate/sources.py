@@ -41,8 +41,8 @@ async def sources_worth(
         if _differs(alone, plain, searches) or _differs(left_out, whole, searches):
             for kind, part in parts.items():
                 worth[kind][name] = Worth(
-                    alone and compare(part, plain, alone, NDCG),
-                    left_out and compare(part, whole, left_out, NDCG),
+                    compare(part, plain, alone, NDCG) if alone else None,
+                    compare(part, whole, left_out, NDCG) if left_out else None,
                 )
     return worth
 
