@@ -64,7 +64,7 @@ def test_the_trec_files_give_the_same_figures(folder, report, name, side):
 
 
 def test_a_source_alone_has_no_help_from_the_others(report):
-    assert report["sources"]["unseen"]["spelling"]["alone"]["change"] > 0
+    assert report["sources"]["unseen"]["neighbours"]["alone"]["change"] > 0
     assert report["sources"]["unseen"]["clicks"]["alone"]["change"] == 0  # they have none
 
 
