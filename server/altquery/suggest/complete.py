@@ -5,7 +5,6 @@ import math
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
-from enum import Enum, auto
 from itertools import islice
 
 from altquery.decode.completer import CHAR_LSTM, Completer, PrefixMemory
@@ -37,12 +36,6 @@ DECODED = 6  # texts asked of it
 
 OPENSEARCH = "opensearch"
 _NO_TABLES = Suggestions()
-
-
-class Step(Enum):
-    END = auto()  # end the prefix as other queries ended
-    REPAIR = auto()  # allow for a typo, and look among the titles
-    SLOW = auto()  # decode, or ask the index
 
 
 @dataclass(frozen=True)
@@ -82,28 +75,31 @@ class Completion:
         self._wanted = limit + (FILTERED_SPARES if request.filters else SPARES)
         self._leads: dict[str, bool] = {}  # the live index's verdicts
 
-    async def steps(self) -> AsyncGenerator[Step, None]:
-        """Names each piece of work before doing it. Work that could not change first place is skipped."""
+    async def steps(self) -> AsyncGenerator[bool, None]:
+        """Stops whenever the list may have changed, and tells whether the work ahead is slow.
+
+        Work that is unlikely to change first place is skipped.
+        """
         pool, tables, tenant, prefix = self._pool, self._tables, self._request.tenant, self._prefix
         unknown = self._add_known()
         if self._restricted:
             await self._check()
+        yield False
         if not self._has_best(unknown * LIKELIEST_GUESS if prefix else 0):
-            yield Step.END
             ended = endings(tables.endings, tenant, prefix, self._limit)
             pool.add("endings", unknown * ENDINGS_SHARE, ended, learned=True)
-            yield Step.REPAIR
+            yield False
             pool.add("typos", unknown * TYPO_SHARE, mistyped(tables, tenant, prefix, self._limit))
             owner = tenant if self._target and self._target.tenant_field else EVERYONE
             titles, _ = completions(tables.titles, owner, prefix, self._wanted)
             pool.add("titles", unknown * TITLE_SHARE, titles)
             if (completer := self._pipeline.models.completer) and not self._has_best(unknown * SURE_ENOUGH):
-                yield Step.SLOW
+                yield True
                 async with aclosing(self._decode(completer, unknown * DECODED_SHARE)) as decoding:
                     async for _ in decoding:
-                        yield Step.SLOW
+                        yield True
         if self._unchecked():
-            yield Step.SLOW
+            yield True
             await self._check()
 
     def shown(self, limit: int) -> list[Suggestion]:

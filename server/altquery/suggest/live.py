@@ -2,6 +2,7 @@
 
 from altquery.bundle.contents import Parts
 from altquery.compose.scope import Scope
+from altquery.parse.words import words
 from altquery.pipeline import Pipeline
 from altquery.request import Request
 from altquery.vet.admission import AdmissionCheck
@@ -16,7 +17,8 @@ async def leading_to_results(
 
     A filter may be all that keeps two customers apart, so under one, clicks prove nothing.
     """
-    if not texts:
+    most_words = (pipeline.settings.max_clauses - scope.cost) // len(scope.target.fields)
+    if not (texts := [text for text in texts if len(words(text)) <= most_words]):
         return set()
     parts = pipeline.bundle.parts
     by_clicks = scope.restricts and not request.filters

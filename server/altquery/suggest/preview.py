@@ -13,14 +13,14 @@ from altquery.execute.results import Hit
 from altquery.pipeline import Pipeline
 from altquery.request import MAX_QUERY_LENGTH, Page, Request
 from altquery.search import search
-from altquery.suggest.complete import OPENSEARCH, Completion, Step
+from altquery.suggest.complete import OPENSEARCH, Completion
 from altquery.suggest.load import PAUSE, Load
 from altquery.suggest.pool import Suggestion
 
 Key = TypeVar("Key")
 Out = TypeVar("Out")
 
-FIRST_GUESSES = 3  # in a first reply that no past query fills: the gate takes its time over a guess
+FIRST_FEW = 3  # suggestions in a first reply: most of its time goes to the gate, for each of them
 HITS_KEEP = 2.0  # seconds for which a stream shows the same hits for the same best suggestion
 
 
@@ -65,10 +65,9 @@ class Typist:
         completion = Completion(self._pipeline, request, limit, self._memory)
         shown: list[Suggestion] = []
         async with aclosing(completion.steps()) as steps:
-            async for step in steps:
-                hurried = not shown and step is Step.REPAIR
-                shown = completion.shown(min(limit, FIRST_GUESSES) if hurried else limit)
-                yield Reply(shown, completion.left_out), step is Step.SLOW
+            async for slow_ahead in steps:
+                shown = completion.shown(limit if shown else min(limit, FIRST_FEW))
+                yield Reply(shown, completion.left_out), slow_ahead
         reply = Reply(completion.shown(limit), completion.left_out)
         best = reply.suggestions[0].text if reply.suggestions else request.query
         if page.size and best.strip() and self._pipeline.targets.main:

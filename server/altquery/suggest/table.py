@@ -62,7 +62,7 @@ class PrefixTable:
         first, end = self.tenants.get(tenant, (0, 0))
         key = fold(prefix).encode()
         short = key[: KEY_BYTES - 1]
-        start, stop = self.keys[first:end].searchsorted([short, short + AFTER_ALL]).tolist()
+        start, stop = self.keys[first:end].searchsorted((short, short + AFTER_ALL)).tolist()
         rows = range(first + start, first + stop)
         if key == short:
             return rows

@@ -1,6 +1,8 @@
 import asyncio
 from contextlib import aclosing
+from functools import partial
 from queue import SimpleQueue
+from types import SimpleNamespace
 
 from altquery.request import Page, Request
 from altquery.suggest import load, preview
@@ -97,21 +99,28 @@ def test_a_crowded_server_answers_at_once_and_leaves_the_rest_for_a_pause(client
 
     monkeypatch.setattr(preview, "sleep", pause)
     asyncio.run_coroutine_threadsafe(type_one("desk l"), client.loop).result()
-    assert happened == ["suggestions", "pause", "hits"]
+    assert happened[:2] == ["suggestions", "pause"] and happened.count("pause") == 1
+    assert happened[-1] == "hits"
 
 
-def test_costly_work_is_rationed_while_busy_and_comes_back(monkeypatch):
-    clock = {"wall": 0.0, "cpu": 0.0}
+def test_costly_work_is_rationed_while_busy_or_starved_and_comes_back(monkeypatch):
+    clock, timers = {"wall": 0.0, "cpu": 0.0}, []
+    loop = SimpleNamespace(call_later=lambda _, *call: timers.append(partial(*call)))
+    monkeypatch.setattr(load, "get_running_loop", lambda: loop)
     monkeypatch.setattr(load, "monotonic", lambda: clock["wall"])
     monkeypatch.setattr(load, "process_time", lambda: clock["cpu"])
     gauge = Load()
 
-    def admitted_in_a_second(cpu):
-        clock["wall"] += 1
-        clock["cpu"] += cpu
-        return sum(gauge.admits() for _ in range(5))
+    def admitted_in_a_window(cpu, wall):
+        admitted = sum(gauge.admits() for _ in range(5))
+        clock["wall"] += wall * load.WINDOW
+        clock["cpu"] += cpu * load.WINDOW
+        timers.pop()()
+        return admitted
 
+    busy, calm, starved = (1, 1), (0, 1), (0, 2)
     with gauge.answering():
         with gauge.answering():
-            assert [admitted_in_a_second(cpu) for cpu in (1, 1, 0, 0, 0, 0, 1)] == [1, 0, 1, 2, 3, 4, 2]
-        assert admitted_in_a_second(1) == 5
+            windows = (busy, busy, calm, calm, calm, calm, starved, busy)
+            assert [admitted_in_a_window(*window) for window in windows] == [2, 1, 0, 1, 2, 3, 4, 2]
+        assert admitted_in_a_window(*busy) == 5

@@ -10,7 +10,9 @@ def blocked(blocklist, text, typed=""):
     return blocklist.blocks(words(text), words(typed))
 
 
-@pytest.mark.parametrize("text", ["free porn", "fucking lamp", "blow-job", "sex videos", "whore", "shít"])
+@pytest.mark.parametrize(
+    "text", ["free porn", "fucking lamp", "blow-job", "sex videos", "whore", "freeporn.com", "nudes", "shít"]
+)
 def test_obscenities_are_blocked_by_default(text):
     assert blocked(Blocklist(None), text, text[:2])
 
