@@ -136,8 +136,10 @@ def _late_check(planned: Planned) -> AdmissionCheck:
     """For what was added after the first results. What fails matches nothing, so no ranking changes."""
     if not planned.scope.restricts:
         return AdmissionCheck(planned.scope)
-    texts = [clause.text for clause in planned.plan.clauses if clause.source == "feedback"]
-    return AdmissionCheck(planned.scope, texts, [key for boost in planned.plan.boosts for key in boost.ids])
+    plan = planned.plan
+    texts = [clause.text for clause in plan.clauses if clause.source == "feedback"]
+    ids = [key for boost in plan.boosts for key in boost.ids]
+    return AdmissionCheck(planned.scope, texts, ids, plan.category.label if plan.category else "")
 
 
 def _admitted(planned: Planned, admitted: Admitted) -> Planned:
@@ -147,7 +149,12 @@ def _admitted(planned: Planned, admitted: Admitted) -> Planned:
     )
     boosts = (Boost(tuple(key for key in b.ids if key in admitted.ids), b.weight) for b in plan.boosts)
     return replace(
-        planned, plan=Plan(tuple(clauses), tuple(boost for boost in boosts if boost.ids), plan.category)
+        planned,
+        plan=Plan(
+            tuple(clauses),
+            tuple(boost for boost in boosts if boost.ids),
+            plan.category if admitted.category else None,
+        ),
     )
 
 

@@ -14,6 +14,11 @@ T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 
+async def outcome(helper: "asyncio.Task[T | None] | None") -> T | None:
+    """None too when it was never started."""
+    return await helper if helper else None
+
+
 class Trace:
     """Leaving the block cancels whatever still runs."""
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from altquery.arrays import unit
 from altquery.bundle.contents import Bundle, Parts
-from altquery.bundle.documents import STOP
+from altquery.bundle.documents import STOP, Documents
 from altquery.bundle.report import LossPoint, TrainingReport
 from altquery.bundle.store import check_destination, write_bundle
 from altquery.decode.completer import CHAR_LSTM
@@ -39,6 +39,7 @@ from altquery_trainer.suggest.build import build_suggestions
 from altquery_trainer.tables.documents import build_documents
 from altquery_trainer.tables.past_queries import build_past_queries
 from altquery_trainer.tables.privacy import build_privacy
+from altquery_trainer.tables.real_words import find_real_words
 from altquery_trainer.tables.spelling import build_spelling
 from altquery_trainer.tasks.concepts import build_concepts
 from altquery_trainer.tasks.label import label_tasks
@@ -185,21 +186,24 @@ class _Training:
             past=build_past_queries(rows, encoder.thoughts, self._data.half_life),
             privacy=build_privacy(rows, self._inputs.snapshot, self._labels, self._inputs.by_tenant),
         )
-        if self._inputs.snapshot:
-            self._add_index_tables(self._inputs.snapshot, rows, encoder)
+        if self._inputs.snapshot and self.parts.documents:
+            self._add_index_tables(self._inputs.snapshot, self.parts.documents, rows, encoder)
         if len(pairs):
             self._learn_generators(
                 rows, pairs, encoder, replace(self._settings, effort=self._settings.effort * generator_effort)
             )
 
-    def _add_index_tables(self, snapshot: Snapshot, rows: pl.DataFrame, encoder: TextEncoder) -> None:
+    def _add_index_tables(
+        self, snapshot: Snapshot, documents: Documents, rows: pl.DataFrame, encoder: TextEncoder
+    ) -> None:
         texts = (" ".join(field) for document in snapshot.documents for field in document.fields)
         public = rows.filter("public").group_by("query", maintain_order=True).agg(pl.col("weight").sum())
         thoughts = encoder.thoughts([document.summary for document in snapshot.documents])
-        documents = self.parts.documents and replace(self.parts.documents, thoughts=thoughts)
-        self.parts = replace(
-            self.parts, spelling=build_spelling(texts, public.iter_rows()), documents=documents
+        spelling = build_spelling(texts, public.iter_rows())
+        documents = replace(
+            documents, thoughts=thoughts, real_words=find_real_words(rows, documents, spelling)
         )
+        self.parts = replace(self.parts, spelling=spelling, documents=documents)
 
     def _learn_generators(
         self, rows: pl.DataFrame, pairs: pl.DataFrame, encoder: TextEncoder, settings: ModelSettings
@@ -213,9 +217,11 @@ class _Training:
             SEQ2SEQ, *train_seq2seq(pairs, encoder.encode, settings, self._scratch / SEQ2SEQ, known)
         )
         sessions = query_stream(rows)
-        if len(sessions) < FEWEST_SESSIONS:
+        if made_up := len(sessions) < FEWEST_SESSIONS and len(self._miner.made_up) > 0:
             sessions += [[query] for query in self._miner.made_up["source"]]
-        alphabet = self._keep(CHAR_LSTM, *train_char_lstm(sessions, settings, self._scratch / CHAR_LSTM))
+        alphabet = self._keep(
+            CHAR_LSTM, *train_char_lstm(sessions, settings, self._scratch / CHAR_LSTM, made_up)
+        )
         self.parts = replace(self.parts, lexicon=lexicon, alphabet=alphabet)
 
     def _keep(self, name: str, part: T, model: ExportedModel, curve: list[LossPoint]) -> T:

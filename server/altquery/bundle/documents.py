@@ -1,12 +1,13 @@
 """What training saw of the index: its words, and each document's terms and vectors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from marisa_trie import Trie
 
 from altquery.arrays import Floats, Ints
+from altquery.bundle.keys import KeySet
 from altquery.bundle.ragged import Ragged
 from altquery.bundle.strings import Strings
 from altquery.bundle.vectors import VectorIndex
@@ -54,6 +55,7 @@ class Documents:
     terms: Ragged  # each document's first terms, in order
     topics: VectorIndex
     thoughts: Floats  # [documents, width]
+    real_words: KeySet = field(default_factory=lambda: KeySet.of([]))  # in no document, but no mistakes
 
     def matches(self, rows: Ints, terms: Ints) -> tuple[Ints, Ints, Ints]:
         """Every use of these distinct terms in these documents: which row, which term, and where."""

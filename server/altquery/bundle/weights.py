@@ -39,3 +39,4 @@ class Weights:
     alone: dict[str, Mixes] = field(default_factory=dict)  # each source fitted by itself, for `altquery eval`
     confidence: dict[str, list[float]] = field(default_factory=dict)  # by source: logistic weights
     least_scale: float = 0.0  # a best score below this is a weak match, and counts as less than 1
+    guesses: bool = False  # whether people click what is offered for a query that is like nothing known

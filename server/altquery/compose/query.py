@@ -26,7 +26,7 @@ def compose(request: Request, query: Query, scope: Scope, plan: Plan) -> Json:
     boosts = [_constant(target.having_ids(list(boost.ids)), boost.weight) for boost in plan.boosts]
     reordering = related_clauses(target, [clause for clause in plan.clauses if clause.kind != "alternative"])
     if plan.category:
-        category = {"term": {target.mapping.exact(target.category_field): plan.category.label}}
+        category = target.in_category(plan.category.label)
         if request.filter_by_intent:
             scope = replace(scope, filters=(*scope.filters, category))
         reordering.append(_constant(category, plan.category.weight))

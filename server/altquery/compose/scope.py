@@ -56,7 +56,7 @@ def _aspects(target: Target, aspects: Aspects) -> list[Json]:
     if not aspects.window:
         return [any_of([target.match(phrase, type="phrase") for phrase in each]) for each in aspects.all_of]
     rules = [
-        {"any_of": {"intervals": [{"match": {"query": p, "ordered": True, "max_gaps": 0}} for p in each]}}
+        {"any_of": {"intervals": [{"match": {"query": p, "mode": "ordered", "max_gaps": 0}} for p in each]}}
         for each in aspects.all_of
     ]
     within = {"all_of": {"intervals": rules, "max_gaps": max(aspects.window - len(rules), 0)}}

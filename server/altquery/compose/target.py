@@ -39,6 +39,9 @@ class Target:
     def all_words(self, text: str, **options: Any) -> Json:
         return self.match(text, type="cross_fields", operator="and", **options)
 
+    def in_category(self, label: str) -> Json:
+        return {"term": {self.mapping.exact(self.category_field): label}}
+
     def having_ids(self, ids: list[str]) -> Json:
         return (
             {"terms": {self.mapping.exact(self.id_field): ids}} if self.id_field else {"ids": {"values": ids}}

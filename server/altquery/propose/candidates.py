@@ -12,8 +12,9 @@ from altquery.propose.aspects import aspect_scores
 from altquery.propose.context import Context, Findings
 from altquery.propose.feedback import Recipe, feedback_set
 from altquery.propose.gather import Vetted
+from altquery.propose.neighbours import LEAST_COSINE
 from altquery.propose.registry import SOURCES
-from altquery.propose.source import Features
+from altquery.propose.source import RULES, Alternative, Features
 from altquery.understand.meaning import Meaning
 from altquery.vet.drift import trust_in_first_results
 
@@ -26,6 +27,7 @@ class Candidates:
     aspects: Floats | float  # by the caller's own
     other_numbers: Array  # marks those that lack a number which the query and its best result share
     newcomers: dict[str, float]  # first results that were added after training, with their scores
+    guess: bool = False  # nothing matched, and no past query is near
 
 
 def study(
@@ -39,7 +41,7 @@ def study(
     """`first` maps the first results' ids to their shares of the best score."""
     known = {row: score for key, score in first.items() if (row := documents.ids.get(key)) is not None}
     rows, scores = np.fromiter(known, np.int64), np.fromiter(known.values(), np.float64)
-    mended = (v.alternative.text for v in vetted if v.alternative.corrects and v.alternative.confidence > 0.5)
+    mended = (v.alternative.text for v in vetted if _mends(context, v.alternative))
     terms = documents.vocabulary.content(words(next(mended, context.query.text)))
     coverage = aspect_scores(documents, rows[: recipe.reranked], terms, context.request.aspects)
     feedback, weights = feedback_set(rows, scores, coverage, recipe)
@@ -55,7 +57,12 @@ def find_candidates(findings: Findings, first: dict[str, float], sources: Collec
         for name, source in SOURCES.items()
         if name in sources and source.evidence and (found := source.evidence(findings))
     }
+    meaning = findings.meaning
+    near = meaning is not None and meaning.cosines.max(initial=0) > LEAST_COSINE
+    guess = not (first or near or context.past_row is not None or "identifiers" in evidence)
     nominees = {row for found in evidence.values() for row in found.nominees.tolist()}
+    if guess and not context.parts.weights.guesses:
+        nominees.clear()
     rows = np.array([*findings.first.tolist(), *sorted(nominees - set(findings.first.tolist()))], np.int64)
     aspects = context.request.aspects
     ids = [documents.ids.restore_key(row) for row in rows.tolist()]
@@ -67,7 +74,13 @@ def find_candidates(findings: Findings, first: dict[str, float], sources: Collec
         aspect_scores(documents, rows, findings.terms, aspects) if aspects.all_of else 0.0,
         _other_numbers(findings, rows),
         {key: score for key, score in first.items() if key not in known},
+        guess,
     )
+
+
+def _mends(context: Context, alternative: Alternative) -> bool:
+    ruled = alternative.source == RULES and context.unknown_words
+    return bool(ruled or alternative.corrects) and alternative.confidence > 0.5
 
 
 def _other_numbers(findings: Findings, rows: Ints) -> Array:

@@ -39,6 +39,6 @@ def clicks(findings: Findings) -> Evidence | None:
 
     def describe(documents: Ints) -> Features:
         share = values_for(documents, reached, shares)
-        return {"log_share": np.log1p(100 * share) / 4, "share": share, "share_of_best": share / shares.max()}
+        return {"log_share": np.log1p(100 * share) / 4, "share_of_best": share / shares.max()}
 
     return Evidence(describe, strongest(reached, shares, NOMINEES)[0])

@@ -31,11 +31,10 @@ def clicks(findings: Findings) -> Evidence | None:
 
     def describe(documents: Ints) -> Features:
         share = values_for(documents, *lasting)
+        recent_share = np.log1p(100 * values_for(documents, *recent)) / 4
         return {
             "log_share": np.log1p(100 * share) / 4,
-            "log_count": np.log1p(share * (count + HALF_SURE)) / 4,
-            "log_recent_share": np.log1p(100 * values_for(documents, *recent)) / 4,
-            "share": share,
+            "recent_share": (1 - findings.context.doubt) * recent_share,
         }
 
     return Evidence(describe, strongest(*lasting, NOMINEES)[0])

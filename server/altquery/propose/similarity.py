@@ -1,8 +1,8 @@
 """Documents that are close to the query without sharing its words."""
 
-from altquery.arrays import unit
+from altquery.arrays import Ints, unit
 from altquery.propose.context import Findings
-from altquery.propose.source import NO_ROWS, Evidence
+from altquery.propose.source import NO_ROWS, Evidence, Features
 
 NOMINEES = 50
 LEAST_COSINE = 0.3
@@ -12,7 +12,12 @@ def thought(findings: Findings) -> Evidence | None:
     """By the encoder, which learned from the clicks."""
     if not (meaning := findings.meaning):
         return None
-    return Evidence(lambda rows: {"cosine": findings.documents.thoughts[rows] @ meaning.thought}, NO_ROWS)
+
+    def describe(rows: Ints) -> Features:
+        cosines = findings.documents.thoughts[rows] @ meaning.thought
+        return {"cosine": cosines, "cosine_in_doubt": findings.context.doubt * cosines}
+
+    return Evidence(describe, NO_ROWS)
 
 
 def topic(findings: Findings) -> Evidence | None:

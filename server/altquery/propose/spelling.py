@@ -8,6 +8,12 @@ from altquery.spell.correct import corrections
 
 
 async def alternatives(context: Context) -> AsyncIterator[Alternative]:
-    if table := context.parts.spelling:
-        for found in corrections(table, context.query.text, lambda word: word not in context.unknown_words):
-            yield Alternative(found.text, "spelling", found.probability, corrects=found.replaced)
+    table, documents = context.parts.spelling, context.parts.documents
+    if not table or not documents:
+        return
+
+    def is_known(word: str) -> bool:
+        return word not in context.unknown_words or bool(documents.real_words.has([word])[0])
+
+    for found in corrections(table, context.query.text, is_known):
+        yield Alternative(found.text, "spelling", found.probability, corrects=found.replaced)

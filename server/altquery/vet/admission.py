@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 
 from altquery.compose.scope import Scope, any_of
 from altquery.execute.cluster import Json
@@ -12,6 +13,7 @@ from altquery.execute.results import logged_id
 class Admitted:
     texts: frozenset[str] = frozenset()
     ids: frozenset[str] = frozenset()
+    category: bool = False
 
 
 @dataclass(frozen=True)
@@ -21,28 +23,25 @@ class AdmissionCheck:
     scope: Scope
     texts: Collection[str] = ()  # each is admitted when one document has all its words
     ids: Collection[str] = ()
+    category: str = ""
 
     def bodies(self) -> list[Json]:
         target = self.scope.target
-        bodies: list[Json] = [
-            {"query": self._within(target.all_words(text)), "size": 0, "terminate_after": 1}
-            for text in self.texts
-        ]
+        exists = [target.all_words(text) for text in self.texts]
+        exists += [target.in_category(self.category)] if self.category else []
+        bodies: list[Json] = [{"query": self._within(q), "size": 0, "terminate_after": 1} for q in exists]
         if self.ids:
             query = self._within(target.having_ids(list(self.ids)))
-            body = {"query": query, "size": len(self.ids), "_source": target.id_field or False}
-            bodies.append(body)
+            bodies.append({"query": query, "size": len(self.ids), "_source": target.id_field or False})
         return bodies
 
     def read(self, answers: list[Json]) -> Admitted:
-        texts = (
-            text
-            for text, answer in zip(self.texts, answers, strict=False)
-            if answer["hits"]["total"]["value"]
-        )
+        found = [answer["hits"]["total"]["value"] > 0 for answer in answers]
         hits = answers[-1]["hits"]["hits"] if self.ids else []
         return Admitted(
-            frozenset(texts), frozenset(logged_id(hit, self.scope.target.id_field) for hit in hits)
+            frozenset(compress(self.texts, found)),
+            frozenset(logged_id(hit, self.scope.target.id_field) for hit in hits),
+            bool(self.category) and found[len(self.texts)],
         )
 
     def _within(self, query: Json) -> Json:

@@ -32,9 +32,8 @@ async def fit_weights(
     bundle: Bundle, cases: Sequence[Case], cluster: ClusterSettings
 ) -> tuple[Weights, dict[str, float]]:
     """The bundle must have been trained without the cases. Also gives nDCG@10 on them."""
-    trials = await _try(
-        bundle, cases, Weights(Mixes(_EVERY_SOURCE, _EVERY_SOURCE)), cluster, "trying each source"
-    )
+    everything = Weights(Mixes(_EVERY_SOURCE, _EVERY_SOURCE), guesses=True)
+    trials = await _try(bundle, cases, everything, cluster, "trying each source")
     confidence, least_scale = fit_confidence(trials), _least_scale(trials)
     trials = [trial.rescaled(least_scale) for trial in trials]
     rankings = _rankings(trials, confidence)
@@ -42,11 +41,10 @@ async def fit_weights(
         name: _mixes({kind: ranking.fit(group).mix for kind, ranking in rankings.items()}, group)
         for name, group in GROUPS.items()
     }
+    chosen = {kind: _select(ranking) for kind, ranking in rankings.items()}
+    guesses = "unseen" in chosen and rankings["unseen"].guesses_pay(chosen["unseen"])
     weights = Weights(
-        _mixes({kind: _select(ranking).mix for kind, ranking in rankings.items()}),
-        alone,
-        confidence,
-        least_scale,
+        _mixes({kind: each.mix for kind, each in chosen.items()}), alone, confidence, least_scale, guesses
     )
 
     # The first results, and so the evidence, depend on the weights: fit once more under the chosen ones.
@@ -96,7 +94,5 @@ def _mixes(fitted: dict[str, Mix], sources: Sequence[str] = tuple(SOURCES)) -> M
     unseen = fitted.get("unseen", default)
     if "seen" in fitted or "unseen" not in fitted or "clicks" not in sources:
         return Mixes(fitted.get("seen", unseen), unseen)
-    # Popularity was measured on documents clicked for other queries, and may count against them.
-    rest = unseen.without({"popularity"})
     lead = {name: weight * unseen.reach for name, weight in default.features["clicks"].items()}
-    return Mixes(replace(rest, features=rest.features | {"clicks": lead}), unseen)
+    return Mixes(replace(unseen, features=unseen.features | {"clicks": lead}), unseen)

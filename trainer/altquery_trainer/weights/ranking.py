@@ -19,9 +19,11 @@ TEXT = ""
 USUAL_SHARPNESS = 4.0  # log-odds of a click for each unit of score
 LEAST_SHARPNESS = 0.5
 PULL = 0.5  # toward the default mix, in held-out queries: it matters when they are few
-SIGNED = {"lasting", "lately", "length"}  # every other feature is evidence for a document, never against
+SIGNED = {"length"}  # every other feature is evidence for a document, never against
 REACH = 7.0  # log-odds behind the best document
 LEAST_WEIGHT = 0.01
+FEWEST_GUESSES, PAYING_SHARE = 5, 0.25  # that had the click in their top ten
+_RARE = [("identifiers", "named"), ("spelling", TEXT)]  # they keep their defaults when no trial has them
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Ranking:
         self._trials = [trial for trial in trials if trial.clicks.any()]
         self._missed = [trial for trial in trials if not trial.clicks.any()]
         tables = [_columns(trial, confidence) for trial in self._trials]
-        self.columns = sorted({column for table in tables for column in table})
+        self.columns = sorted({*_RARE, *(column for table in tables for column in table)})
         sizes = [len(trial.clicks) for trial in self._trials]
         self._starts = np.cumsum([0, *sizes[:-1]])
         self._which = np.arange(len(sizes)).repeat(sizes)
@@ -81,6 +83,21 @@ class Ranking:
             for trial, each in zip(self._trials, scores, strict=True)
         )
         return sum(found) / sum(map(_importance, (*self._trials, *self._missed)))
+
+    def guesses_pay(self, fitted: Fitted) -> bool:
+        """Whether what is offered for queries that are like nothing known is often what people click."""
+        scores = np.split(fitted.scores, self._starts[1:])
+        right = sum(
+            _is_guess(trial) and ndcg(trial, each) > 0
+            for trial, each in zip(self._trials, scores, strict=True)
+        )
+        return right >= max(
+            FEWEST_GUESSES, PAYING_SHARE * sum(map(_is_guess, (*self._trials, *self._missed)))
+        )
+
+
+def _is_guess(trial: Trial) -> bool:
+    return trial.draft.candidates is not None and trial.draft.candidates.guess
 
 
 def _importance(trial: Trial) -> float:

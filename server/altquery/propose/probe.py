@@ -1,0 +1,67 @@
+"""The first round trip: the first results, and what the live index says of the alternatives' words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from altquery.compose.scope import Scope
+from altquery.execute.cluster import Cluster, Json, is_partial
+from altquery.execute.results import logged_id
+from altquery.propose.context import Context
+from altquery.propose.gather import Vetted
+from altquery.trace import Trace
+from altquery.vet.admission import AdmissionCheck
+from altquery.vet.gate import Gate
+
+LEAST_CURRENCY = 0.02
+MOST_UNKNOWN_WORDS = 8
+
+
+@dataclass(frozen=True)
+class Probed:
+    alternatives: list[Vetted]  # those that the live index leaves standing
+    first: dict[str, float]  # the first results' ids, and their scores as shares of `scale`
+    scale: float
+    currency: float  # falls as more of the query is words that the index has gained since training
+
+
+async def probe(
+    cluster: Cluster,
+    context: Context,
+    gate: Gate,
+    scope: Scope,
+    query: Json,
+    depth: int,
+    vetted: Sequence[Vetted],
+    trace: Trace,
+) -> Probed:
+    target, unknown = scope.target, context.unknown_words
+    body = {"query": query, "size": depth, "_source": target.id_field or False, "track_total_hits": False}
+    check = word_check(context, gate, scope, vetted, unknown[:MOST_UNKNOWN_WORDS])
+    answer, *checked = await cluster.search(target.index, body, *check.bodies())
+    if is_partial(answer):
+        trace.leave_out("shards")
+    matching = check.read(checked).texts
+    standing = []
+    for each in vetted:
+        if refusal := gate.vet_live(each.alternative, unknown, matching, scope.restricts):
+            trace.refusals.append(refusal)
+        else:
+            standing.append(each)
+
+    hits = answer["hits"]["hits"]
+    scale = max(hits[0]["_score"] if hits else 0.0, context.parts.weights.least_scale) or 1.0
+    first: dict[str, float] = {}
+    for hit in hits:
+        first.setdefault(logged_id(hit, target.id_field), hit["_score"] / scale)
+    gained = len(matching.intersection(unknown)) / max(len(context.query.words), 1)
+    return Probed(standing, first, scale, max(1 - 2 * gained, LEAST_CURRENCY))
+
+
+def word_check(
+    context: Context, gate: Gate, scope: Scope, vetted: Sequence[Vetted], also: Sequence[str] = ()
+) -> AdmissionCheck:
+    """For the words that the gate's second look needs to know about."""
+    alternatives = [each.alternative for each in vetted]
+    corrected = [word for each in alternatives for word in each.corrects if word in context.unknown_words]
+    shown = [word for each in alternatives for word in gate.new_words(each.text)] if scope.restricts else []
+    return AdmissionCheck(scope, sorted({*corrected, *shown, *also}))

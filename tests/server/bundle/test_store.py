@@ -1,0 +1,111 @@
+import json
+import shutil
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import get_args, get_type_hints
+
+import numpy as np
+import pytest
+
+from altquery.arrays import unit
+from altquery.bundle import store
+from altquery.bundle.contents import Parts
+from altquery.bundle.store import FORMAT_VERSION, read_bundle, write_bundle
+from altquery.bundle.vectors import MOST_EXACT, VectorIndex
+from altquery.errors import BadInput, DamagedBundle, NotFound
+
+
+@pytest.fixture
+def copy(shop, tmp_path):
+    return shutil.copytree(shop.folder / "bundle", tmp_path / "bundle")
+
+
+def test_a_bundle_read_and_written_again_is_the_same(shop, tmp_path):
+    assert write_bundle(shop.bundle, tmp_path / "again") == shop.bundle.id
+    again = read_bundle(tmp_path / "again")
+    assert (again.report, again.parts.weights, again.parts.target) == (
+        shop.bundle.report,
+        shop.bundle.parts.weights,
+        shop.bundle.parts.target,
+    )
+    assert {path.suffix for path in (tmp_path / "again/tables").iterdir()} <= {
+        ".npy",
+        ".npz",
+        ".marisa",
+        ".faiss",
+    }
+    assert [path.name for path in tmp_path.iterdir()] == ["again"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["parts.json", "tables/*.faiss", "triton/cpu/*/1/model.pt", "manifest.json"]
+)
+def test_a_changed_file_is_refused(copy, pattern):
+    path = next(copy.glob(pattern))
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(DamagedBundle, match=path.name):
+        read_bundle(copy)
+
+
+def test_a_missing_file_or_bundle_is_named(copy):
+    next(copy.glob("tables/*.npy")).unlink()
+    with pytest.raises(DamagedBundle, match="is missing"):
+        read_bundle(copy)
+    with pytest.raises(NotFound, match="no bundle at"):
+        read_bundle(copy / "nothing")
+
+
+def test_a_newer_format_asks_for_an_upgrade(copy):
+    (copy / "manifest.json").write_text(json.dumps({"altquery_format": FORMAT_VERSION + 1}))
+    with pytest.raises(BadInput, match="newer altquery"):
+        read_bundle(copy)
+
+
+def test_only_a_bundle_is_ever_replaced(shop, copy):
+    other = replace(shop.bundle, parts=replace(shop.bundle.parts, spelling=None))
+    assert write_bundle(other, copy) == read_bundle(copy).id != shop.bundle.id
+    (copy / "notes.txt").write_text("mine")
+    with pytest.raises(BadInput, match="not a bundle's"):
+        write_bundle(shop.bundle, copy)
+    assert (copy / "notes.txt").read_text() == "mine"
+
+
+def test_a_failed_write_leaves_the_last_bundle_whole(shop, copy, monkeypatch):
+    def fail(*_):
+        raise OSError("disk full")
+
+    monkeypatch.setattr(store, "write_repositories", fail)
+    with pytest.raises(OSError, match="disk full"):
+        write_bundle(shop.bundle, copy)
+    assert read_bundle(copy).id == shop.bundle.id
+    assert [path.name for path in copy.parent.iterdir()] == ["bundle"]
+
+
+def stored_fields(kind, path):
+    inner = [each for each in (kind, *get_args(kind)) if is_dataclass(each)]
+    if not inner:
+        yield path
+    for each in inner:
+        hints = get_type_hints(each)
+        for field in fields(each):
+            yield from stored_fields(hints[field.name], f"{path}.{field.name}")
+
+
+def test_the_stored_fields_are_those_of_this_format_version():
+    """Users' bundles must keep opening: a change here needs a new format version and a migration."""
+    listed = Path(__file__).with_name(f"format_{FORMAT_VERSION}.txt").read_text().split()
+    assert list(stored_fields(Parts, "parts")) == listed
+
+
+def test_a_large_vector_index_finds_neighbours_within_a_range():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(200, 16))
+    vectors = unit(
+        centres[rng.integers(200, size=MOST_EXACT + 1)] + 0.2 * rng.normal(size=(MOST_EXACT + 1, 16))
+    )
+    index = VectorIndex.of(vectors.astype(np.float32))
+    for among in (None, range(100, 160)):
+        rows = np.array(among or range(len(vectors)))
+        exact = rows[np.argsort(-vectors[rows] @ vectors[7])[:10]]
+        assert len(set(index.nearest(vectors[7], 10, among)[0]) & set(exact)) >= 9
+    np.testing.assert_allclose(index[np.array([3, 9])], vectors[[3, 9]], atol=1e-6)
