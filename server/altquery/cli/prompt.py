@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from prompt_toolkit.application import Application
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
+from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.layout.processors import BeforeInput
@@ -73,7 +74,7 @@ class _Prompt:
         for best in self._reply.suggestions[:1]:
             self._box.document = Document(best.text)
 
-    def _lines(self) -> list[tuple[str, str]]:
+    def _lines(self) -> StyleAndTextTuples:
         reply = self._reply
         lines = [("", each.text) for each in reply.suggestions]
         lines += [("fg:ansicyan", f"→ {_label(hit, self._title_field)}") for hit in reply.hits]

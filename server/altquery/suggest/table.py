@@ -88,7 +88,7 @@ class PrefixTable:
 
     def best(self, rows: range, count: int) -> list[tuple[int, float]]:
         """The weightiest rows with their weights, in order."""
-        among = np.arange(0)
+        among = self.heavy[:0]
         if len(rows) > count * HEAVY_ONE_IN:
             among = self.heavy[slice(*self.heavy.searchsorted([rows.start, rows.stop]))]
         if len(among) < count:

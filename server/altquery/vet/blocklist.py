@@ -47,17 +47,17 @@ class Blocklist:
     def blocks(
         self, text: Sequence[str], typed: Sequence[str], indexed: Callable[[str], bool] = lambda _: False
     ) -> bool:
-        """The team's list always holds. An obscenity passes if it was typed, or is an `indexed` word.
+        """The team's list always holds. An obscenity passes for a caller who typed one, or if `indexed`.
 
-        Typing one admits no other: `ass` is also how `assassin` begins.
+        The last word typed admits only itself: `ass` is also how `assassin` begins.
         """
         plain = _plain(text)
         if self._team and any(self._team.current().within(plain)):
             return True
-        return any(
-            phrase not in self._obscene_in(_plain(typed)) and not all(map(indexed, phrase))
-            for phrase in self._obscene_in(plain)
-        )
+        found = [phrase for phrase in self._obscene_in(plain) if not all(map(indexed, phrase))]
+        if not found or any(self._obscene_in(_plain(typed[:-1]))):
+            return False
+        return any(phrase not in self._obscene_in(_plain(typed)) for phrase in found)
 
     def _obscene_in(self, text: list[str]) -> Iterator[list[str]]:
         yield from self._obscene.within(text)

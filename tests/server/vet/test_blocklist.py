@@ -35,7 +35,8 @@ def test_innocent_words_are_not(text):
     assert not blocked(Blocklist(None), text)
 
 
-def test_a_typed_obscenity_admits_only_itself():
+def test_an_obscenity_that_may_be_half_a_word_admits_only_itself():
+    assert not blocked(Blocklist(None), "fuck that shit", "fuck that s")
     assert not blocked(Blocklist(None), "ass breeding", "ass")
     assert blocked(Blocklist(None), "asshole", "ass")
 

@@ -68,7 +68,7 @@ def _popularity(rows: pl.DataFrame, half_life: float) -> tuple[pl.DataFrame, flo
             clicked=pl.col("document").is_not_null().any(),
         )
     )
-    once, twice = ((queries["searches"] == count).sum() for count in (1, 2))
+    once, twice = (int((queries["searches"] == count).sum()) for count in (1, 2))
     spare = pl.col("total") / pl.col("searches") * (once + 1) / (once + 2 * twice + 2)
     public = queries.filter("public")
     share = float(public["total"].sum()) / float(queries["total"].sum())
