@@ -14,7 +14,7 @@ class NotFound(AltqueryError):
 
 
 class NotTrained(AltqueryError):
-    """The bundle lacks the model that a call needs."""
+    """The bundle or the server lacks what a call needs."""
 
 
 class DamagedBundle(AltqueryError):

@@ -18,7 +18,7 @@ from altquery.parse.files import Watched
 from altquery.parse.query import Query, parse
 from altquery.propose.candidates import find_candidates, study
 from altquery.propose.context import Context
-from altquery.propose.feedback import RECIPES, related
+from altquery.propose.feedback import NO_FEEDBACK, RECIPES, related
 from altquery.propose.gather import Vetted, gather
 from altquery.propose.probe import probe, word_check
 from altquery.propose.registry import SOURCES
@@ -55,11 +55,14 @@ class Pipeline:
 
     async def plan(self, request: Request, page: Page, trace: Trace, mixes: Mixes | None = None) -> Planned:
         """One round trip to OpenSearch, for the first results. `mixes` overrides the bundle's weights."""
-        parts, recipe, limit = self.bundle.parts, RECIPES[self.settings.feedback], self.settings.max_clauses
+        parts, limit = self.bundle.parts, self.settings.max_clauses
         gate = self.gate(request)
-        context = self._understand(request, trace, for_search=True)
+        context = self._context(request)
         query, mixes = context.query, mixes or parts.weights.serving
         mix = Mix({}, {}) if context.overridden else mixes.unseen if context.past_row is None else mixes.seen
+        recipe = RECIPES[self.settings.feedback] if mix.needs_feedback_set else NO_FEEDBACK
+        self._understand(context, trace)
+        self._classify(context, mix, trace)
         vertical = await self._vertical(context)
         scope = await self.scope(request, query, page, vertical)
 
@@ -100,7 +103,8 @@ class Pipeline:
         if not self.models.rewriter and not self.models.completer:
             raise NotTrained("This bundle has no generator. Train it with --index or --log.")
         gate = self.gate(request)
-        context = self._understand(request, trace, for_search=False)
+        context = self._context(request)
+        self._understand(context, trace)
         scope = (
             await self.scope(request, context.query, Page()) if self.targets.main or request.filters else None
         )
@@ -131,29 +135,34 @@ class Pipeline:
             await self.targets.get(index, exact, [*other, *page.highlight_fields]), request, query
         )
 
-    def _understand(self, request: Request, trace: Trace, *, for_search: bool) -> Context:
-        """Starts the models, which then work while the sources and OpenSearch do."""
-        parts, models, main = self.bundle.parts, self.models, self.targets.main
-        query = parse(request.query, request.operators)
-        rules = [each.current() for each in self._rules]
+    def _context(self, request: Request) -> Context:
+        parts, query = self.bundle.parts, parse(request.query, request.operators)
         past_row = parts.past.row(request.tenant, query.text) if parts.past else None
         unknown = tuple(
             w for w in query.words if parts.documents and parts.documents.vocabulary.term(w) is None
         )
-        context = Context(request, query, parts, models, rules, past_row, unknown)
-        if context.overridden:
-            return context
-        if models.thinker and context.is_familiar:
-            context.understanding = trace.start(
-                "encoder", find_meaning(parts, models.thinker, request, query)
-            )
-        if for_search and models.intent and (self.targets.verticals or (main and main.category_field)):
-            context.intent = trace.start(
-                "intent", confident_intent(models.intent, parts.privacy, query.text, request.tenant)
-            )
-        if for_search and models.broder:
-            context.caution = trace.start("broder", caution(models.broder, query.text))
-        return context
+        return Context(
+            request, query, parts, self.models, [each.current() for each in self._rules], past_row, unknown
+        )
+
+    def _understand(self, context: Context, trace: Trace) -> None:
+        """Starts the encoder, which then works while the sources and OpenSearch do."""
+        if (thinker := self.models.thinker) and context.is_familiar and not context.overridden:
+            meaning = find_meaning(context.parts, thinker, context.request, context.query)
+            context.understanding = trace.start("encoder", meaning)
+
+    def _classify(self, context: Context, mix: Mix, trace: Trace) -> None:
+        """Starts the intent models whose answers would change this search."""
+        models, main, text = self.models, self.targets.main, context.query.text
+        if (
+            models.intent
+            and not context.overridden
+            and (self.targets.verticals or (main and main.category_field))
+        ):
+            intent = confident_intent(models.intent, context.parts.privacy, text, context.request.tenant)
+            context.intent = trace.start("intent", intent)
+        if models.broder and mix.clauses.keys() - {"spelling"}:
+            context.caution = trace.start("broder", caution(models.broder, text))
 
     async def _vertical(self, context: Context) -> str:
         intent = await outcome(context.intent) if self.targets.verticals else None

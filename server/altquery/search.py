@@ -21,9 +21,13 @@ from altquery.vet.admission import AdmissionCheck, Admitted
 @dataclass(frozen=True)
 class Rewritten:
     planned: Planned  # holds only what the caller may see
-    query: Json
+    request: Request
     trace: Trace
     bundle_id: str
+
+    @property
+    def query(self) -> Json:
+        return compose(self.request, self.planned.query, self.planned.scope, self.planned.plan)
 
 
 @dataclass(frozen=True)
@@ -161,4 +165,4 @@ def _admitted(planned: Planned, admitted: Admitted) -> Planned:
 def _rewritten(request: Request, planned: Planned, trace: Trace, bundle_id: str) -> Rewritten:
     if planned.scope.restricts:  # a refused text was never checked against the filters
         trace.refusals = [replace(refusal, text="") for refusal in trace.refusals]
-    return Rewritten(planned, compose(request, planned.query, planned.scope, planned.plan), trace, bundle_id)
+    return Rewritten(planned, request, trace, bundle_id)

@@ -42,7 +42,6 @@ async def listening(service: QueryService, host: str, port: int) -> AsyncIterato
             method.response.SerializeToString,
         )
         for name, method in METHODS.items()
-        if hasattr(service, name)
     }
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
     checks = health.aio.HealthServicer()

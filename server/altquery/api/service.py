@@ -7,9 +7,11 @@ from altquery.api import requests, responses
 from altquery.api.methods import LEFT_OUT
 from altquery.api.suggestions import prefix_request, preview_responses, with_suggestions
 from altquery.classify import classify, segment_tasks
+from altquery.errors import NotTrained
 from altquery.pipeline import Pipeline
+from altquery.recorder import Visitor
 from altquery.request import Request
-from altquery.search import rewrite, search
+from altquery.search import record, rewrite, search
 from altquery.suggest.complete import suggest
 from altquery.suggest.load import Load
 from altquery.suggest.preview import Typist, newest_only
@@ -25,7 +27,10 @@ class QueryService:
         self._load = Load()
 
     async def search(self, message: pb.SearchRequest) -> pb.SearchResponse:
-        results = await search(self._pipeline, requests.search_request(message), requests.page(message))
+        request, visitor = requests.search_request(message), Visitor(message.client_id, message.session_id)
+        results = await search(self._pipeline, request, requests.page(message))
+        if not message.no_record and not message.page_token:
+            record(self._pipeline, results, request, visitor)
         return responses.search_response(results, message.explain)
 
     async def rewrite(self, message: pb.RewriteRequest) -> pb.RewriteResponse:
@@ -57,6 +62,12 @@ class QueryService:
     async def segment_tasks(self, message: pb.SegmentTasksRequest) -> pb.SegmentTasksResponse:
         tasks = await segment_tasks(self._pipeline, requests.past_queries(message.queries))
         return pb.SegmentTasksResponse(tasks=[pb.Task(query_indices=task) for task in tasks])
+
+    async def record_event(self, message: pb.RecordEventRequest) -> pb.RecordEventResponse:
+        if not (recorder := self._pipeline.recorder):
+            raise NotTrained("This server does not record. Start it with --record FOLDER.")
+        await recorder.event(message.query_id, message.action or "click", message.object_id, message.position)
+        return pb.RecordEventResponse()
 
     async def info(self, message: pb.InfoRequest) -> pb.InfoResponse:
         return responses.info_response(self._pipeline)

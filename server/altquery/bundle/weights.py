@@ -16,6 +16,10 @@ class Mix:
     def sources(self) -> set[str]:
         return self.clauses.keys() | self.features.keys()
 
+    @property
+    def needs_feedback_set(self) -> bool:
+        return "feedback" in self.clauses or "topic" in self.features
+
     def without(self, sources: Collection[str]) -> "Mix":
         return Mix(
             {source: weight for source, weight in self.clauses.items() if source not in sources},

@@ -13,7 +13,7 @@ from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, L
 from prompt_toolkit.layout.processors import BeforeInput
 
 from altquery.api.client import Client
-from altquery.cli.queries import _label, typed
+from altquery.cli.queries import hit_label, typed
 from altquery.errors import AltqueryError
 from altquery.v1 import query_pb2 as pb
 
@@ -77,7 +77,7 @@ class _Prompt:
     def _lines(self) -> StyleAndTextTuples:
         reply = self._reply
         lines = [("", each.text) for each in reply.suggestions]
-        lines += [("fg:ansicyan", f"→ {_label(hit, self._title_field)}") for hit in reply.hits]
+        lines += [("fg:ansicyan", f"→ {hit_label(hit, self._title_field)}") for hit in reply.hits]
         lines += [("fg:ansiyellow", f"Degraded: no answer from {name}.") for name in reply.left_out]
         lines.append(("fg:ansired", reply.error) if reply.error else ("fg:ansibrightblack", HELP))
         return [(style, f"  {' '.join(text.split())}\n") for style, text in lines]

@@ -88,7 +88,7 @@ def expand(
         query=query, temperature=temperature, seed=seed, filters=term_filters(filters), tenant=tenant
     )
     with Client(server) as client:
-        replies = client.stream(request, on_left_out=_warn_left_out)
+        replies = client.stream(request, on_left_out=warn_left_out)
         if as_json:
             for reply in replies:
                 print_json(reply)
@@ -142,12 +142,13 @@ def show_results(client: "Client", request: "pb.SearchRequest") -> "pb.SearchRes
     plain_request.mode = pb.MODE_OFF
     plain, expanded = client.call(plain_request), client.call(request)
     columns = (
-        [_label(hit, title_field) for hit in response.hits] or ["(nothing)"] for response in (plain, expanded)
+        [hit_label(hit, title_field) for hit in response.hits] or ["(nothing)"]
+        for response in (plain, expanded)
     )
     headings = (f"Plain search ({plain.total:,})", f"With altquery ({expanded.total:,})")
     show(request.query, headings, zip_longest(*columns, fillvalue=""))
     if expanded.left_out:
-        _warn_left_out(", ".join(expanded.left_out))
+        warn_left_out(", ".join(expanded.left_out))
     response: pb.SearchResponse = expanded
     return response
 
@@ -200,11 +201,11 @@ def print_json(message: "Message") -> None:
     )
 
 
-def _warn_left_out(names: str) -> None:
+def warn_left_out(names: str) -> None:
     click.echo(f"Degraded: no answer from {names}.", err=True)
 
 
-def _label(hit: "pb.Hit", title_field: str) -> str:
+def hit_label(hit: "pb.Hit", title_field: str) -> str:
     from google.protobuf.json_format import MessageToDict
 
     from altquery.parse.fields import values_at

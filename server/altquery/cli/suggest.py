@@ -6,7 +6,6 @@ import click
 
 from altquery.cli.options import flag
 from altquery.cli.queries import (
-    _warn_left_out,
     filter_option,
     json_option,
     print_json,
@@ -14,6 +13,7 @@ from altquery.cli.queries import (
     tenant_option,
     term_filters,
     typed,
+    warn_left_out,
 )
 
 
@@ -50,4 +50,4 @@ def suggest(
     if not rows:
         click.echo("No suggestions.")
     if response.left_out:
-        _warn_left_out(", ".join(response.left_out))
+        warn_left_out(", ".join(response.left_out))

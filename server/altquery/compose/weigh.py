@@ -17,7 +17,7 @@ TASK_WEIGHT = 0.1
 CATEGORY_WEIGHT = 0.2
 ASPECTS_WEIGHT = 4.0  # the caller's own word outweighs every guess
 LEAST_WEIGHT = 0.01
-EXACT_BOOSTS = 8  # the best documents get a clause each
+EXACT_BOOSTS = 16  # the best documents get a clause each
 BOOST_LEVELS = 8  # the others share this many
 
 

@@ -20,6 +20,8 @@ def deprecations_silenced() -> Iterator[None]:
 
 def load(path: Path, device: str) -> ScriptModule:
     with deprecations_silenced():
+        # The int8 warning comes once. Raised by the load, it would bypass Python's filters.
+        torch.quantize_per_tensor(torch.zeros(1), 1.0, 0, torch.qint8)
         module: ScriptModule = torch.jit.load(path, map_location=device)
     return module
 

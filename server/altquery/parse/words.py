@@ -1,5 +1,6 @@
 """One spelling of a text, and its words. Training and serving must agree on both."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -13,10 +14,12 @@ _WORD = regex.compile(
     rf"{_RUN}(?:(?:'(?=\p{{L}})|(?<=\d)[.,](?=\d)){_RUN})*|[{_UNSPACED}]\p{{M}}*|\p{{Emoji_Presentation}}",
     regex.V1,
 )
+# The same rule for ASCII alone, several times quicker.
+_ASCII_WORD = re.compile(r"[a-zA-Z0-9]+(?:(?:'(?=[a-zA-Z])|(?<=[0-9])[.,](?=[0-9]))[a-zA-Z0-9]+)*")
 _GAP = regex.compile(r"[\s\p{Cc}\p{Cs}\u200b\ufeff]+")
 _GAP_IN_UNSPACED = regex.compile(rf"(?<=[{_UNSPACED}]\p{{M}}*) (?=[{_UNSPACED}])")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
-_NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 # NFKC would glue a trade mark sign to its word as "tm".
 _SIGNS = str.maketrans({"’": "'", "™": " ", "℠": " "})
 
@@ -25,17 +28,18 @@ def normalise(text: str) -> str:
     """Lower case, with plain forms of characters and single spaces. Accents and punctuation stay."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_SIGNS))
-    return _GAP.sub(" ", text.lower()).strip()
+    text = text.lower()
+    return " ".join((text if text.isprintable() else _GAP.sub(" ", text)).split())
 
 
 def words(text: str) -> list[str]:
     """The words of a normalised text. `don't` and `1.5` are one word each."""
-    return _WORD.findall(text)
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where each of `words(text)` starts and ends."""
-    return [match.span() for match in _WORD.finditer(text)]
+    return [match.span() for match in (_ASCII_WORD if text.isascii() else _WORD).finditer(text)]
 
 
 def join(parts: Iterable[str]) -> str:

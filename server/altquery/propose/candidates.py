@@ -1,7 +1,7 @@
 """From the first results to the documents worth lifting, and the evidence about each."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from altquery.arrays import Array, Floats, Ints
 from altquery.bundle.documents import Documents
 from altquery.parse.words import numbers, words
 from altquery.propose.aspects import aspect_scores
-from altquery.propose.context import Context, Findings
+from altquery.propose.context import Context, FeedbackSet, Findings
 from altquery.propose.feedback import Recipe, feedback_set
 from altquery.propose.gather import Vetted
 from altquery.propose.neighbours import LEAST_COSINE
@@ -43,11 +43,14 @@ def study(
     rows, scores = np.fromiter(known, np.int64), np.fromiter(known.values(), np.float64)
     mended = (v.alternative.text for v in vetted if _mends(context, v.alternative))
     terms = documents.vocabulary.content(words(next(mended, context.query.text)))
+    findings = Findings(context, documents, meaning, terms, rows, scores)
+    if not recipe.documents or not len(rows):
+        return findings
     coverage = aspect_scores(documents, rows[: recipe.reranked], terms, context.request.aspects)
     feedback, weights = feedback_set(rows, scores, coverage, recipe)
     centroid = weights @ documents.topics[feedback]
-    trust = trust_in_first_results(centroid) if recipe.guarded and len(feedback) else 1.0
-    return Findings(context, documents, meaning, terms, rows, scores, feedback, weights, centroid, trust)
+    trust = trust_in_first_results(centroid) if recipe.guarded else 1.0
+    return replace(findings, feedback=FeedbackSet(feedback, weights, centroid), trust=trust)
 
 
 def find_candidates(findings: Findings, first: dict[str, float], sources: Collection[str]) -> Candidates:

@@ -72,6 +72,15 @@ class Context:
 
 
 @dataclass(frozen=True)
+class FeedbackSet:
+    """The first results that are taken to be relevant."""
+
+    rows: Ints
+    weights: Floats  # they sum to 1
+    centroid: Floats  # their mean topic vector
+
+
+@dataclass(frozen=True)
 class Findings:
     """For a source of evidence, once the first results are in."""
 
@@ -81,7 +90,5 @@ class Findings:
     terms: Ints  # of the query, with its spelling mended
     first: Ints  # the first results that training saw, best first
     scores: Floats  # theirs, as shares of the best
-    feedback: Ints  # those taken to be relevant
-    feedback_weights: Floats  # they sum to 1
-    centroid: Floats  # the feedback documents' mean topic vector
-    trust: float  # lower when they agree little
+    feedback: FeedbackSet | None = None
+    trust: float = 1.0  # lower when the feedback documents agree little

@@ -19,14 +19,17 @@ LEVELS = 3  # weights are rounded to this many values for each doubling, so that
 class Recipe:
     depth: int = 100  # first results fetched
     reranked: int = 100  # T: those that may become feedback
-    aspect_weight: float = 1.0  # of covering the aspects, where the first score's is 1
+    aspect_weight: float = 0.75  # of covering the aspects, where the first score's is 1
     documents: int = 10  # K: those taken to be relevant
     sharpness: float = 4.0  # the power of its score by which each counts
     words: int = 25
     phrases: int = 2
     irrelevant_from: int | None = None  # the rank from which results count against a word
-    guarded: bool = True  # expand less when the feedback documents agree little
+    guarded: bool = True  # listen less to documents that miss an aspect, and to a set that agrees little
 
+
+# Each hit costs OpenSearch a look into its stored fields, so fewer are fetched when none is for feedback.
+NO_FEEDBACK = Recipe(depth=60, reranked=0, documents=0, words=0)
 
 RECIPES = {
     "guarded": Recipe(),
@@ -41,15 +44,18 @@ def feedback_set(first: Ints, scores: Floats, coverage: Floats, recipe: Recipe) 
     reranked = scores[: len(coverage)] + recipe.aspect_weight * coverage
     best = np.argsort(-reranked, kind="stable")[: recipe.documents]
     weights = reranked[best] ** recipe.sharpness
+    if recipe.guarded:  # a document that misses an aspect is what pulls a query away from it
+        weights *= 0.01 + coverage[best] ** 2
     return first[best], weights / (weights.sum() + 1e-30)
 
 
 def related(findings: Findings, recipe: Recipe) -> list[Clause]:
     """Weighted so that together they score the best feedback document about as the query does."""
     documents, vocabulary = findings.documents, findings.documents.vocabulary
-    if not recipe.words or len(findings.feedback) < 2 or not len(findings.terms):
+    feedback = findings.feedback
+    if not recipe.words or not feedback or not len(findings.terms):
         return []
-    terms, strengths, uses = _centroid(documents, findings.feedback, findings.feedback_weights)
+    terms, strengths, uses = _centroid(documents, feedback.rows, feedback.weights)
     if recipe.irrelevant_from and len(irrelevant := findings.first[recipe.irrelevant_from :]):
         against = _centroid(documents, irrelevant, np.full(len(irrelevant), 1 / len(irrelevant)))
         strengths = strengths - values_for(terms, *against[:2])
@@ -60,8 +66,8 @@ def related(findings: Findings, recipe: Recipe) -> list[Clause]:
         return []
     weights = strengths / np.sqrt(vocabulary.idf[terms])
     confidences = weights / weights.max()
-    scale = _best_score(documents, findings.feedback, np.unique(findings.terms), 1.0) / _best_score(
-        documents, findings.feedback, terms, confidences
+    scale = _best_score(documents, feedback.rows, np.unique(findings.terms), 1.0) / _best_score(
+        documents, feedback.rows, terms, confidences
     )
     rounded = 2 ** (np.round(LEVELS * np.log2(confidences)) / LEVELS)
     clauses = [
@@ -76,7 +82,7 @@ def related(findings: Findings, recipe: Recipe) -> list[Clause]:
             scale * share * float(rounded.min()),
             "phrase",
         )
-        for pair, share in _phrases(findings, terms, recipe.phrases)
+        for pair, share in _phrases(documents, feedback.rows, terms, recipe.phrases)
     ]
 
 
@@ -105,14 +111,16 @@ def _best_score(documents: Documents, rows: Ints, terms: Ints, weights: Floats |
     return float((counts / (counts + 1.2) @ (weights * documents.vocabulary.idf[terms])).max()) + 1e-9
 
 
-def _phrases(findings: Findings, terms: Ints, count: int) -> list[tuple[tuple[int, int], float]]:
+def _phrases(
+    documents: Documents, feedback: Ints, terms: Ints, count: int
+) -> list[tuple[tuple[int, int], float]]:
     """Pairs of the chosen terms that stand side by side in several feedback documents, with their share."""
-    which, slot, at = findings.documents.matches(findings.feedback, terms)
+    which, slot, at = documents.matches(feedback, terms)
     beside = ((at[1:] - at[:-1] == 1) & (slot[1:] != slot[:-1])).nonzero()[0]
     holders: dict[tuple[int, int], set[int]] = {}
     for left, right, row in zip(
         *(x.tolist() for x in (terms[slot[beside]], terms[slot[beside + 1]], which[beside])), strict=True
     ):
         holders.setdefault((left, right), set()).add(row)
-    shares = [(pair, len(rows) / len(findings.feedback)) for pair, rows in holders.items() if len(rows) > 1]
+    shares = [(pair, len(rows) / len(feedback)) for pair, rows in holders.items() if len(rows) > 1]
     return sorted(shares, key=lambda entry: -entry[1])[:count]

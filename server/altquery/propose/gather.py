@@ -33,7 +33,8 @@ async def gather(
 
     running = 0
     for name, source in SOURCES.items():
-        if name in sources and source.alternatives and (name == RULES or not context.overridden):
+        idle = name == RULES and not context.rules
+        if name in sources and source.alternatives and not idle and (name == RULES or not context.overridden):
             task = trace.start(name, drain(source.alternatives(context)))
             task.add_done_callback(lambda _: arrivals.put_nowait(None))
             running += 1

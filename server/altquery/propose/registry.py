@@ -31,7 +31,7 @@ class Source:
 
 SOURCES = {
     RULES: Source(rules.alternatives),  # always runs, at weight 1
-    "spelling": Source(spelling.alternatives, 1.5),
+    "spelling": Source(spelling.alternatives, 2.0),
     "past_queries": Source(past_queries.alternatives, 0.3),
     "char_lstm": Source(generators.char_lstm, slow=True),
     "seq2seq": Source(generators.seq2seq, slow=True),
@@ -42,8 +42,8 @@ SOURCES = {
     "popularity": Source(evidence=popularity.evidence, features={"lately": 0.2}),
     "thought": Source(evidence=similarity.thought, features={"cosine": 0.3}),
     "topic": Source(evidence=similarity.topic, features={"cosine": 1.5}, slow=True),
-    "aspects": Source(evidence=aspects.evidence, features={"aspects": 0.4, "length": 0.3}),
-    "feedback": Source(weight=1.2, slow=True),  # its words come from `feedback.related`
+    "aspects": Source(evidence=aspects.evidence, features={"aspects": 0.35, "all_terms": 0.3, "length": 0.2}),
+    "feedback": Source(weight=0.9, slow=True),  # its words come from `feedback.related`
 }
 
 DEFAULT_MIX = Mix(

@@ -22,11 +22,11 @@ def thought(findings: Findings) -> Evidence | None:
 
 def topic(findings: Findings) -> Evidence | None:
     """By topic vectors, with the query moved halfway to its feedback documents, as Rocchio would."""
-    if not len(findings.feedback):
+    if not findings.feedback:
         return None
     topics, vocabulary = findings.documents.topics, findings.documents.vocabulary
     query = unit(vocabulary.idf[findings.terms] @ vocabulary.topics[findings.terms])
-    wanted = unit(query + unit(findings.centroid))
+    wanted = unit(query + unit(findings.feedback.centroid))
     near, cosines = topics.nearest(wanted, NOMINEES)
     return Evidence(
         lambda rows: {"cosine": findings.trust * (topics[rows] @ wanted).clip(0)},

@@ -40,7 +40,7 @@ class Gate:
 
     def why_hidden(self, text_words: Sequence[str], *, learned: bool) -> str | None:
         """Why this caller may not see these words, if so. `learned` marks a generator's text."""
-        if self._parts.privacy.conceals(text_words, self._own, self._tenant, learned=learned):
+        if self._is_private(text_words, learned):
             return "private"
         return "blocked" if self._blocklist.blocks(text_words, self._typed) else None
 
@@ -55,8 +55,8 @@ class Gate:
         """A refusal, or how faithful the alternative is to the query."""
         offered = words(alternative.text)
         ruled = alternative.source == RULES  # the team's own words are nobody's secret
-        if (reason := self.why_hidden(offered, learned=alternative.learned)) and not ruled:
-            return Refusal("", alternative.source, reason)
+        if not ruled and self._is_private(offered, alternative.learned):
+            return Refusal("", alternative.source, "private")
         if not self.permits(query, alternative.text):
             return Refusal("", alternative.source, "forbidden")
         if ruled:
@@ -84,7 +84,11 @@ class Gate:
         """Whether the team allows it. That is all that a word of the caller's own results must pass."""
         offered = words(text)
         forbidden = any(rules.forbids(query.words, offered) for rules in self._rules)
-        return not forbidden and not self._blocklist.blocks(offered, self._typed)
+        indexed = self._parts.documents.vocabulary.words if self._parts.documents else ()
+        return not forbidden and not self._blocklist.blocks(offered, self._typed, indexed.__contains__)
+
+    def _is_private(self, text_words: Sequence[str], learned: bool) -> bool:
+        return self._parts.privacy.conceals(text_words, self._own, self._tenant, learned=learned)
 
     def _fault(self, query: Query, alternative: Alternative, offered: list[str], kept: float) -> str | None:
         if tuple(offered) == query.words or (alternative.source, *offered) in self._passed:

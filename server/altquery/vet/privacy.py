@@ -22,6 +22,7 @@ class Privacy:
     """Texts are words joined by spaces."""
 
     by_tenant: bool
+    all_open: bool  # no query is private, and there is no tenant and no index to keep to
     queries: KeySet  # everything that was typed
     query_runs: KeySet  # and its runs of words
     open_words: KeySet  # by tenant: of its public queries and its documents
@@ -37,6 +38,8 @@ class Privacy:
 
         Text that a model `learned` from the log could give away part of a query, so its runs count too.
         """
+        if self.all_open:
+            return False
         typed = f" {' '.join(own)} "
         new_words = [word for word in words if word not in own]
         if not all(self._in(self.open_words, new_words, tenant)):

@@ -51,6 +51,11 @@ def test_any_text_parses_or_is_called_empty(typed, operators):
     assert operators or not (query.required or query.excluded)
 
 
+@given(st.text("aZ19'.,- _"))
+def test_ascii_is_cut_as_any_other_text_is(text):
+    assert [*words(text), "é"] == words(f"{text} é")
+
+
 def test_values_are_found_through_objects_lists_and_dotted_keys():
     source = {"a": [{"b": 1}, {"b": [2, None]}], "a.b": 3, "ab": 4}
     assert values_at(source, "a.b") == [1, 2, 3]

@@ -69,11 +69,12 @@ def feedback(client, query, **fields):
 
 def test_plain_feedback_drifts_and_guarded_feedback_does_not(shop, bundle, guarded):
     with serving(bundle, shop.cluster, feedback="plain") as plain:
-        drifted, _ = feedback(plain, "recycling tires")
+        drifted, hits = feedback(plain, "recycling tires")
+    assert hits[0].startswith("waste")
     assert min(drifted["plastics"], drifted["glass"]) > 2 * drifted.get("rubber", 0)
 
     kept, hits = feedback(guarded, "recycling tires")
-    assert max(kept.get("plastics", 0), kept.get("glass", 0)) < kept["rubber"] / 2
+    assert max(kept.get("plastics", 0), kept.get("glass", 0)) < min(kept["rubber"], kept["asphalt"])
     assert all(key.startswith("tires") for key in hits[:4])
 
 

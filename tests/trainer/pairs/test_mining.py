@@ -114,9 +114,9 @@ def test_a_private_query_trains_once_for_each_person():
 
 def test_the_latest_rows_are_held_out_or_else_whole_queries():
     earlier, later = hold_out(log(*(click("q", 0, time=START + timedelta(hours=n)) for n in range(100))), 0)
-    assert (len(earlier), len(later)) == (85, 15) and earlier["time"].max() < later["time"].min()
+    assert (len(earlier), len(later)) == (75, 25) and earlier["time"].max() < later["time"].min()
     earlier, later = hold_out(log(*(click(f"q{n // 2}", n % 2) for n in range(200))), 0)
-    assert len(later) == 30 and not set(earlier["query"]) & set(later["query"])
+    assert len(later) == 50 and not set(earlier["query"]) & set(later["query"])
 
 
 def test_a_log_without_clicks_learns_from_the_indexs_top_results(shop, tmp_path):

@@ -2,13 +2,12 @@ import csv
 import io
 
 import pytest
-from click.testing import CliRunner
 from opensearchpy import OpenSearch
 
-from altquery.cli.main import altquery
 from altquery.parse.query import parse
 from altquery.rules.rulebook import read_rules
 from altquery_trainer.share.rewrites import FORMATS, Rewrite
+from commands import invoke
 
 AWKWARD = [
     Rewrite('=cmd|"/c calc"!a1', "+1,000 => x", "spelling", 0.9, 3.0, None),
@@ -21,11 +20,7 @@ AWKWARD = [
 def exported(shop):
     def run(form):
         arguments = ["export", str(shop.folder / "bundle"), "--format", form, "--limit", "40"]
-        return (
-            CliRunner()
-            .invoke(altquery, [*arguments, "--opensearch", shop.cluster.opensearch], catch_exceptions=False)
-            .stdout
-        )
+        return invoke(*arguments, "--opensearch", shop.cluster.opensearch)
 
     return run
 

@@ -116,7 +116,7 @@ def _chance(pieces: Pieces, seed: int) -> float:
         ["".join(rng.choices(ascii_lowercase, k=rng.randint(3, 8))) for _ in range(rng.randint(1, 3))]
         for _ in range(2000)
     )
-    return float(np.quantile([pieces.familiarity(words) for words in gibberish], 0.99))
+    return float(np.quantile([pieces.familiarity(words) for words in gibberish], 0.975))
 
 
 class _Bags:

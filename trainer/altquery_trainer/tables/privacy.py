@@ -42,7 +42,10 @@ def build_privacy(
                     open_texts[tenant] |= texts
                     open_labels[tenant].update(document.categories)
     logged = (KeySet.of([keys(texts)]) for texts in (typed, typed_runs))
-    return Privacy(by_tenant, *logged, *map(_by_tenant, (open_words, open_texts, open_runs, open_labels)))
+    all_open = len(rows) > 0 and rows["public"].all() and not by_tenant and not snapshot
+    return Privacy(
+        by_tenant, all_open, *logged, *map(_by_tenant, (open_words, open_texts, open_runs, open_labels))
+    )
 
 
 def _stretches(field: Sequence[str], beginnings: Collection[str]) -> Iterator[str]:

@@ -80,11 +80,18 @@ def _rankings(trials: Sequence[Trial], confidence: dict[str, list[float]]) -> di
 
 
 def _select(ranking: Ranking) -> Fitted:
-    sources = set(SOURCES)
+    """Leaves out, one by one, what makes a search wait and helps too little."""
+    sources, silent = set(SOURCES), set[str]()
     best = ranking.fit(sources)
-    for name in [name for name, source in SOURCES.items() if source.slow]:
-        if (without := ranking.fit(sources - {name})).loss < best.loss + WORTH_ITS_TIME:
-            sources, best = sources - {name}, without
+    for name, source in SOURCES.items():
+        if source.slow:
+            fewer, quieter = sources - {name}, silent
+        elif source.alternatives and name not in (RULES, "spelling"):
+            fewer, quieter = sources, silent | {name}
+        else:
+            continue
+        if (without := ranking.fit(fewer, quieter)).loss < best.loss + WORTH_ITS_TIME:
+            sources, silent, best = fewer, quieter, without
     return best
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from altquery_trainer.clean.people import QUERY, once_per_person
 
-SHARE = 0.15
+SHARE = 0.25
 MOST_QUERIES = 2000
 
 

@@ -52,8 +52,9 @@ class Ranking:
         shares = np.concatenate([trial.clicks / trial.clicks.sum() for trial in self._trials])
         self._wanted = (shares * self._importance[self._which]).astype(np.float32)
 
-    def fit(self, sources: Collection[str]) -> Fitted:
-        columns = [column for column in self.columns if column[0] in sources]
+    def fit(self, sources: Collection[str], silent: Collection[str] = ()) -> Fitted:
+        """The `silent` sources give evidence, but no text."""
+        columns = [(s, name) for s, name in self.columns if s in sources and (name or s not in silent)]
         values = self._values[[0, *(self.columns.index(column) + 1 for column in columns)]]
         usual = USUAL_SHARPNESS * np.array([1.0, *map(_default, columns)])
 
