@@ -2,13 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 GENERATED ?= server
 
-.PHONY: demo test install lint protos
+.PHONY: demo test install lint pytest browser protos
 
 demo: install
 	$(BIN)/altquery demo
 
-test: lint
+# Side by side, as each keeps one core busy.
+test: .venv/installed-dev
+	$(MAKE) --jobs=2 --output-sync=target lint pytest
+
+pytest: .venv/installed-dev browser
 	$(BIN)/pytest
+
+# The playground's test needs Chromium. Outside CI nothing is installed system-wide, and that test skips.
+browser:
+ifdef CI
+	command -v chromium || (apt-get update -qq && apt-get install -qq --no-install-recommends chromium curl >/dev/null)
+endif
 
 install: .venv/installed
 
