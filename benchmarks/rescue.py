@@ -30,19 +30,27 @@ def main(queries, qrels, server="127.0.0.1:50051"):
 
         @cache
         def top_ten(query, mode=pb.MODE_EXPAND):
-            return {hit.id for hit in client.call(pb.SearchRequest(query=query, mode=mode, ids_only=True)).hits}
+            return {
+                hit.id for hit in client.call(pb.SearchRequest(query=query, mode=mode, ids_only=True)).hits
+            }
 
         searches = read_queries(Path(queries), ReadSettings()).rows()
         empty = [(key, query) for key, query in searches if not top_ten(query, pb.MODE_OFF)]
         rescued = mean(bool(top_ten(query) & relevant[key]) for key, query in empty)
-        print(f"Plain search finds nothing for {len(empty) / len(searches):.1%}; {rescued:.1%} of those are rescued.")
+        print(
+            f"Plain search finds nothing for {len(empty) / len(searches):.1%}; {rescued:.1%} of those are rescued."
+        )
 
         rng = random.Random(2027)
         made_up = [
-            " ".join("".join(rng.choices(ascii_lowercase, k=rng.randint(4, 7))) for _ in range(rng.randint(1, 3)))
+            " ".join(
+                "".join(rng.choices(ascii_lowercase, k=rng.randint(4, 7))) for _ in range(rng.randint(1, 3))
+            )
             for _ in range(GIBBERISH)
         ]
-        print(f"{mean(not top_ten(query) for query in made_up):.1%} of {GIBBERISH} random-letter queries find nothing.")
+        print(
+            f"{mean(not top_ten(query) for query in made_up):.1%} of {GIBBERISH} random-letter queries find nothing."
+        )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from altquery.compose.plan import Plan
 from altquery.compose.query import compose, within_budget
 from altquery.compose.scope import Scope
 from altquery.compose.weigh import Draft, weigh
-from altquery.errors import BadInput, NotTrained
+from altquery.errors import AltqueryError, BadInput, NotTrained
 from altquery.execute.cluster import Cluster
 from altquery.execute.targets import Targets
 from altquery.hosts.protocol import ModelHost
@@ -30,6 +30,7 @@ from altquery.settings import ServeSettings
 from altquery.trace import Trace, outcome
 from altquery.understand.meaning import find_meaning
 from altquery.understand.purpose import caution, confident_intent
+from altquery.vet.admission import AdmissionCheck
 from altquery.vet.blocklist import Blocklist
 from altquery.vet.gate import Gate, Refusal
 
@@ -85,7 +86,7 @@ class Pipeline:
         feedback = related(findings, recipe) if findings and "feedback" in mix.clauses else []
         draft = Draft(
             probed.alternatives,
-            [clause for clause in feedback if gate.permits(query, clause.text)],
+            [clause for clause in feedback if gate.admits_related(query, clause.text)],
             meaning.task if meaning else (),
             find_candidates(findings, probed.first, mix.features) if findings else None,
             intent if scope.target.category_field and not vertical else None,
@@ -113,8 +114,7 @@ class Pipeline:
             if vetted.alternative.text in sent:
                 continue
             if scope and (check := word_check(context, gate, scope, [vetted])).texts:
-                asking = trace.start("opensearch", self.cluster.search(scope.target.index, *check.bodies()))
-                matching = check.read(answers).texts if (answers := await asking) else frozenset()
+                matching = await self._matching(check, trace)
                 if gate.vet_live(vetted.alternative, context.unknown_words, matching, scope.restricts):
                     continue
             sent.add(vetted.alternative.text)
@@ -163,6 +163,15 @@ class Pipeline:
             context.intent = trace.start("intent", intent)
         if models.broder and mix.clauses.keys() - {"spelling"}:
             context.caution = trace.start("broder", caution(models.broder, text))
+
+    async def _matching(self, check: AdmissionCheck, trace: Trace) -> frozenset[str]:
+        """Nothing, once OpenSearch has failed this request."""
+        if "opensearch" not in trace.left_out:
+            try:
+                return check.read(await self.cluster.search(check.scope.target.index, *check.bodies())).texts
+            except AltqueryError:
+                trace.leave_out("opensearch")
+        return frozenset()
 
     async def _vertical(self, context: Context) -> str:
         intent = await outcome(context.intent) if self.targets.verticals else None

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from altquery.bundle.weights import Mixes
 from altquery.compose.page import Bookmark, fingerprint, page_body, read_token, write_token
-from altquery.compose.plan import Boost, Plan
+from altquery.compose.plan import Boost, Category, Plan
 from altquery.compose.query import compose, within_budget
 from altquery.errors import BadInput, NotTrained, Unavailable
 from altquery.execute.cluster import Json, is_partial
@@ -109,8 +109,8 @@ async def _plan(
     if request.mode is not Mode.OFF:
         try:
             return await pipeline.plan(request, page, trace, mixes)
-        except BadInput:  # if the request itself is at fault, the plain query says so too
-            trace.leave_out("alternatives")
+        except Exception as error:  # if the request or the cluster is at fault, the plain query says so too
+            trace.failed("alternatives", error)
     return await _given(pipeline, request, page, Plan())
 
 
@@ -151,18 +151,22 @@ def _admitted(planned: Planned, admitted: Admitted) -> Planned:
     clauses = (
         clause for clause in plan.clauses if clause.source != "feedback" or clause.text in admitted.texts
     )
+    # A category that no admitted document has is blanked, and goes on matching none.
+    category = plan.category if admitted.category or not plan.category else Category("", 0.0)
     boosts = (Boost(tuple(key for key in b.ids if key in admitted.ids), b.weight) for b in plan.boosts)
     return replace(
         planned,
         plan=Plan(
             tuple(clauses),
             tuple(boost for boost in boosts if boost.ids),
-            plan.category if admitted.category else None,
+            category,
         ),
     )
 
 
 def _rewritten(request: Request, planned: Planned, trace: Trace, bundle_id: str) -> Rewritten:
+    # Even that a text was withheld would tell the caller that somebody typed it.
+    trace.refusals = [refusal for refusal in trace.refusals if refusal.reason != "private"]
     if planned.scope.restricts:  # a refused text was never checked against the filters
         trace.refusals = [replace(refusal, text="") for refusal in trace.refusals]
     return Rewritten(planned, request, trace, bundle_id)

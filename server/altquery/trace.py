@@ -48,6 +48,11 @@ class Trace:
         if name not in self.left_out:
             self.left_out.append(name)
 
+    def failed(self, name: str, error: Exception) -> None:
+        if not isinstance(error, AltqueryError | TimeoutError):
+            _log.error("%s was left out", name, exc_info=error)
+        self.leave_out(name)
+
     def lap(self, stage: str) -> None:
         """Notes the time since the stage before."""
         self._lap, started = perf_counter(), self._lap
@@ -57,9 +62,6 @@ class Trace:
         try:
             async with asyncio.timeout_at(self._deadline):
                 return await work
-        except (AltqueryError, TimeoutError) as error:
-            _log.debug("%s was left out: %s", name, error)
-        except Exception:
-            _log.exception("%s was left out", name)
-        self.leave_out(name)
-        return None
+        except Exception as error:
+            self.failed(name, error)
+            return None

@@ -60,6 +60,8 @@ async def read_inputs(
         )
     if len(rows):
         _describe(log, rows, snapshot, data.min_users)
+    if len(rows) and snapshot and snapshot.target.tenant_field and not reading.tenant_column:
+        raise BadInput("With --tenant-field, name the log's column of tenants with --tenant-column.")
     by_tenant = bool(reading.tenant_column or (snapshot and snapshot.target.tenant_field))
     return Inputs(rows, snapshot, results, intents, tasks, synonyms, by_tenant)
 
@@ -71,7 +73,7 @@ async def inspect_log(
         log = await read_clean_log(cluster, data, reading)
         if not index.index:
             return summarise(log, None, {})
-        snapshot = await read_index(cluster, index, reading.tenant_column)
+        snapshot = await read_index(cluster, index, "")
     return summarise(log, snapshot.ordered_ids, snapshot.urls)
 
 
@@ -106,6 +108,11 @@ def _describe(log: Log, rows: pl.DataFrame, snapshot: Snapshot | None, min_users
     say_skipped(log)
     if min_users > 1 and not rows["person"].count() and not rows["count"].count():
         say("The log has no users, sessions, times or counts, so no query is public. See --min-users.")
+    elif not public:
+        say(
+            f"No query was typed by {min_users} users, or in as many sessions or days, so none is public. "
+            "For an export with dates and counts, --column time= goes by the counts."
+        )
     clicks, known = rows.select(CLICKED.sum()).item(), rows["document"].count()
     if snapshot and known < clicks:
         advice = " If the log's ids are not the documents' _id, set --id-field." if known < clicks / 2 else ""

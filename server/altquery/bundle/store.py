@@ -41,6 +41,9 @@ def check_destination(folder: Path) -> None:
     """Only an earlier bundle may be replaced: anything else in the way is somebody's data."""
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not _is_only_a_bundle(folder)):
         raise BadInput(f"{folder} holds files that are not a bundle's. Choose another --out.")
+    parent = next(each for each in folder.resolve().parents if each.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise BadInput(f"Nothing can be written in {parent}. Choose another --out.")
 
 
 def write_bundle(bundle: Bundle, folder: Path) -> str:

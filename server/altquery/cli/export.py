@@ -51,5 +51,6 @@ def export(
             return await learned_rewrites(pipeline, tenant, limit, min_confidence)
 
     rewrites = asyncio.run(find())
+    out.write("")  # opens the file, so that no rewrites still replace the old ones
     FORMATS[form](rewrites, out)
     click.echo(f"Wrote {len(rewrites):,} rewrites.", err=True)

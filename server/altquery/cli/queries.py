@@ -54,6 +54,7 @@ def search(
         filters=term_filters(filters),
         tenant=tenant,
         explain=True,
+        no_record=True,
     )
     with Client(server) as client:
         if as_json:

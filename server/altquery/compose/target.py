@@ -39,6 +39,11 @@ class Target:
     def all_words(self, text: str, **options: Any) -> Json:
         return self.match(text, type="cross_fields", operator="and", **options)
 
+    def one_hit_each(self, count: int) -> Json:
+        """The part of a request that fetches `count` logged ids, which several documents may share."""
+        collapse = {"collapse": {"field": self.mapping.exact(self.id_field)}} if self.id_field else {}
+        return {"size": count, "_source": self.id_field or False, **collapse}
+
     def in_category(self, label: str) -> Json:
         return {"term": {self.mapping.exact(self.category_field): label}}
 

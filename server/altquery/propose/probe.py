@@ -54,6 +54,9 @@ async def probe(
     for hit in hits:
         first.setdefault(logged_id(hit, target.id_field), hit["_score"] / scale)
     gained = len(matching.intersection(unknown)) / max(len(context.query.words), 1)
+    documents = context.parts.documents
+    if context.past_row is not None and documents and all(key in documents.ids for key in first):
+        gained = 0  # nothing new was found, so the query's own clicks still hold
     return Probed(standing, first, scale, max(1 - 2 * gained, LEAST_CURRENCY))
 
 

@@ -32,7 +32,7 @@ class AdmissionCheck:
         bodies: list[Json] = [{"query": self._within(q), "size": 0, "terminate_after": 1} for q in exists]
         if self.ids:
             query = self._within(target.having_ids(list(self.ids)))
-            bodies.append({"query": query, "size": len(self.ids), "_source": target.id_field or False})
+            bodies.append({"query": query, **target.one_hit_each(len(self.ids))})
         return bodies
 
     def read(self, answers: list[Json]) -> Admitted:

@@ -57,7 +57,7 @@ class Gate:
         ruled = alternative.source == RULES  # the team's own words are nobody's secret
         if not ruled and self._is_private(offered, alternative.learned):
             return Refusal("", alternative.source, "private")
-        if not self.permits(query, alternative.text):
+        if not self._permits(query, alternative.text):
             return Refusal("", alternative.source, "forbidden")
         if ruled:
             return 1.0
@@ -80,8 +80,13 @@ class Gate:
             return Refusal(alternative.text, alternative.source, "corrects a word that now matches")
         return None
 
-    def permits(self, query: Query, text: str) -> bool:
-        """Whether the team allows it. That is all that a word of the caller's own results must pass."""
+    def admits_related(self, query: Query, text: str) -> bool:
+        """For a word of the caller's own results, whose usual spelling may be another tenant's."""
+        privacy = self._parts.privacy
+        own = not privacy.by_tenant or privacy.shows_words(words(text), self._tenant)
+        return own and self._permits(query, text)
+
+    def _permits(self, query: Query, text: str) -> bool:
         offered = words(text)
         forbidden = any(rules.forbids(query.words, offered) for rules in self._rules)
         indexed = self._parts.documents.vocabulary.words if self._parts.documents else ()

@@ -33,6 +33,9 @@ class Privacy:
     def shows_label(self, label: str, tenant: str) -> bool:
         return not self.by_tenant or bool(self._in(self.open_labels, [label], tenant)[0])
 
+    def shows_words(self, words: list[str], tenant: str) -> bool:
+        return all(self._in(self.open_words, words, tenant))
+
     def conceals(self, words: Sequence[str], own: Sequence[str], tenant: str, *, learned: bool) -> bool:
         """Whether these words must stay hidden from a caller who typed `own`.
 
@@ -42,7 +45,7 @@ class Privacy:
             return False
         typed = f" {' '.join(own)} "
         new_words = [word for word in words if word not in own]
-        if not all(self._in(self.open_words, new_words, tenant)):
+        if not self.shows_words(new_words, tenant):
             return True
         whole = " ".join(words)
         if (

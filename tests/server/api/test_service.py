@@ -115,6 +115,16 @@ def test_without_opensearch_only_what_needs_it_fails(shop):
     assert "secret" not in str(failure.value)
 
 
+def test_a_failed_probe_leaves_the_plain_query(client, monkeypatch):
+    async def overloaded(*_):
+        raise Unavailable("rejected")
+
+    monkeypatch.setattr("altquery.pipeline.probe", overloaded)
+    response = search(client, "lawn sprkinler")
+    assert list(response.left_out) == ["alternatives"]
+    assert ids(response) == ids(search(client, "lawn sprkinler", mode="MODE_OFF"))
+
+
 def test_a_missing_index_is_named(shop):
     with (
         serving(shop.bundle, shop.cluster, index="altquery-missing") as client,

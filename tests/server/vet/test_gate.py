@@ -19,6 +19,13 @@ from messages import clicks, expand, ids, rewrite, search
         ("fifa 12", "fifa 11", True),
         ("12ft ladder", "12in ladder", True),
         ("1.5 in pipe", "15 in pipe", True),
+        ("iphone 4s", "iphone 4", True),
+        ("xyz-123", "xyz-123b", True),
+        ("xyz-123", "abc 123", True),
+        ("12ft ladder", "12 in ladder", True),
+        ("1/2 pipe", "1 1/2 pipe", True),
+        ("2x4 stud", "2 x 4 stud", False),
+        ("12inhc", "12 inch", False),
         ("bf3", "battlefield 3", False),
         ("xbox360", "xbox 360", False),
         ("xyz123", "xyz-123 cable", False),
@@ -52,6 +59,14 @@ def test_losing_part_of_the_query_lowers_an_alternative(client):
         for t in ("cordless hammer drill kit", "hammer drill sofa")
     )
     assert whole == pytest.approx(1) and 0.4 < part < 0.95
+
+
+def test_a_tenant_column_that_the_index_lacks_is_refused(shop, tmp_path):
+    with pytest.raises(BadInput, match="--tenant-field none"):
+        index = shop.bundle.parts.target.index
+        train_small(
+            shop.cluster, tmp_path, clicks("a", "p100", shop="acme"), index=index, tenant_column="shop"
+        )
 
 
 def everything_shown(client, query, **fields):

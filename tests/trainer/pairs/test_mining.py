@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from altquery_trainer.clean.people import mark_public, once_per_person
+from altquery_trainer.clean.recency import recency
 from altquery_trainer.index.snapshot import Document
 from altquery_trainer.index.top_results import SCHEMA
 from altquery_trainer.pairs.cold_start import NO_QUERIES
@@ -49,6 +50,14 @@ def test_clicks_pair_a_query_with_the_title_and_with_its_tenants_other_queries()
         frozenset(["zemeckis movie", "delorean"])
     }
     assert {source for source, _ in mined(rows, "typos")} - set(rows["query"])
+
+
+def test_a_click_from_1970_spoils_no_weight():
+    rows = log(click("shark", 1, time=datetime(1970, 1, 1)), click("delorean", 0, time=START))
+    pairs = PairMiner(DOCUMENTS, NO_QUERIES, SCHEMA.to_frame(), {}, 0).mine(
+        rows.with_columns(recency(rows, 14))
+    )
+    assert pairs["weight"].is_finite().all()
 
 
 def test_top_results_stand_in_for_clicks():

@@ -13,7 +13,8 @@ def recency(rows: pl.DataFrame, half_life_days: float) -> pl.Expr:
     if newest is None or half_life_days <= 0:
         return pl.repeat(1.0, pl.len()).alias("recency")
     age_days = (newest - pl.col("time")).dt.total_seconds().clip(0) / 86_400
-    return pl.lit(0.5, pl.Float64).pow(age_days / half_life_days).fill_null(1.0).alias("recency")
+    # Never zero, or a query with only old clicks would have shares of 0 / 0.
+    return pl.lit(0.5, pl.Float64).pow(age_days / half_life_days).clip(1e-20).fill_null(1.0).alias("recency")
 
 
 def _newest_plausible(times: pl.Series) -> datetime | None:

@@ -68,5 +68,9 @@ def _role(mapping: Mapping, chosen: str, flag: str, usual: Iterable[str], among:
 def _tenant_field(mapping: Mapping, settings: IndexSettings, tenant_column: str) -> str:
     if settings.tenant_field == "none":
         return ""
-    default = tenant_column if tenant_column in mapping.fields else ""
-    return _role(mapping, settings.tenant_field or default, "--tenant-field", (), ())
+    if tenant_column and not settings.tenant_field and tenant_column not in mapping.fields:
+        raise BadInput(
+            f"The index has no field '{tenant_column}'. Name the field of a document's tenant with "
+            "--tenant-field, or give --tenant-field none if every tenant may see every document."
+        )
+    return _role(mapping, settings.tenant_field or tenant_column, "--tenant-field", (), ())

@@ -48,6 +48,8 @@ def is_ubi(names: Sequence[str]) -> bool:
 
 def ubi_columns(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
     columns = match_columns(names, _ROLES, chosen)
+    if "tenant" in chosen and "tenant" not in columns and "tenant" in names:  # as `serve --record` writes it
+        columns["tenant"] = "tenant"
     for role, spellings in _SPELLINGS.items():
         for spelling in spellings if role not in chosen else ():
             if found := find_column(names, [spelling]):

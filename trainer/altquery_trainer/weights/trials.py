@@ -82,8 +82,7 @@ async def _clause_scores(pipeline: Pipeline, planned: Planned, ids: list[str]) -
     named = [{"bool": {"must": clause, "_name": str(number)}} for number, clause in enumerate(clauses)]
     body = {
         "query": {"bool": {"filter": target.having_ids(ids), "should": named}},
-        "size": len(ids),
-        "_source": target.id_field or False,
+        **target.one_hit_each(len(ids)),
     }
     (answer,) = await pipeline.cluster.search(target.index, body, include_named_queries_score="true")
     places = {key: place for place, key in enumerate(ids)}
