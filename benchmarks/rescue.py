@@ -37,9 +37,7 @@ def main(queries, qrels, server="127.0.0.1:50051"):
         searches = read_queries(Path(queries), ReadSettings()).rows()
         empty = [(key, query) for key, query in searches if not top_ten(query, pb.MODE_OFF)]
         rescued = mean(bool(top_ten(query) & relevant[key]) for key, query in empty)
-        print(
-            f"Plain search finds nothing for {len(empty) / len(searches):.1%}; {rescued:.1%} of those are rescued."
-        )
+        print(f"Plain search finds nothing for {len(empty) / len(searches):.1%}. Rescued: {rescued:.1%}.")
 
         rng = random.Random(2027)
         made_up = [
@@ -48,9 +46,7 @@ def main(queries, qrels, server="127.0.0.1:50051"):
             )
             for _ in range(GIBBERISH)
         ]
-        print(
-            f"{mean(not top_ten(query) for query in made_up):.1%} of {GIBBERISH} random-letter queries find nothing."
-        )
+        print(f"{mean(not top_ten(query) for query in made_up):.1%} of the gibberish finds nothing.")
 
 
 if __name__ == "__main__":

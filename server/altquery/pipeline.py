@@ -21,7 +21,7 @@ from altquery.propose.context import Context
 from altquery.propose.feedback import NO_FEEDBACK, RECIPES, related
 from altquery.propose.gather import Vetted, gather
 from altquery.propose.probe import probe, word_check
-from altquery.propose.registry import SOURCES
+from altquery.propose.registry import ALWAYS, SOURCES
 from altquery.propose.source import RULES
 from altquery.recorder import Recorder
 from altquery.request import Page, Request
@@ -59,6 +59,7 @@ class Pipeline:
         parts, limit = self.bundle.parts, self.settings.max_clauses
         gate = self.gate(request)
         context = self._context(request)
+        always = frozenset([RULES]) if mixes else ALWAYS
         query, mixes = context.query, mixes or parts.weights.serving
         mix = Mix({}, {}) if context.overridden else mixes.unseen if context.past_row is None else mixes.seen
         recipe = RECIPES[self.settings.feedback] if mix.needs_feedback_set else NO_FEEDBACK
@@ -68,7 +69,7 @@ class Pipeline:
         scope = await self.scope(request, query, page, vertical)
 
         # Under a sort only confident alternatives add matches, so every source is asked for one.
-        sources = SOURCES if request.narrow else {RULES, *mix.clauses}
+        sources = SOURCES if request.narrow else always.union(mix.clauses)
         vetted = [each async for each in gather(context, sources, gate, trace)]
         trace.lap("propose")
 

@@ -102,9 +102,7 @@ def _reasons(log: Log) -> str:
 
 def _describe(log: Log, rows: pl.DataFrame, snapshot: Snapshot | None, min_users: int) -> None:
     public = rows.filter("public")["query"].n_unique()
-    say(
-        f"Read {len(rows):,} rows of the log: {rows['query'].n_unique():,} queries, {public:,} of them public."
-    )
+    say(f"Read {len(rows):,} rows of the log: {rows['query'].n_unique():,} queries, {public:,} public.")
     say_skipped(log)
     if min_users > 1 and not rows["person"].count() and not rows["count"].count():
         say("The log has no users, sessions, times or counts, so no query is public. See --min-users.")

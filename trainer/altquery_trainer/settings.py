@@ -54,5 +54,5 @@ class ModelSettings:
     )
     pretrained: str = option(
         "sentence-transformers/all-MiniLM-L6-v2",
-        "Sentence encoder for --intents, or with no --index: a Hugging Face name, a folder, or 'none' to stay offline.",
+        "Sentence encoder, for --intents or with no --index: a Hugging Face name, a folder or 'none'.",
     )

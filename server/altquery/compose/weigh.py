@@ -7,7 +7,7 @@ import numpy as np
 
 from altquery.arrays import Floats
 from altquery.bundle.weights import Mix
-from altquery.compose.plan import Boost, Category, Clause, Plan
+from altquery.compose.plan import CONFIDENT, Boost, Category, Clause, Plan
 from altquery.propose.candidates import Candidates
 from altquery.propose.gather import Vetted
 from altquery.propose.source import RULES
@@ -61,6 +61,7 @@ def _alternatives(draft: Draft, mix: Mix) -> list[Clause]:
         for source in [v.alternative.source]
         for weight in [v.confidence if source == RULES else draft.strength(v) * mix.clauses.get(source, 0.0)]
     ]
+    clauses = [clause for clause in clauses if clause.weight or clause.confidence >= CONFIDENT]
     merged: dict[str, Clause] = {}
     for clause in sorted(clauses, key=lambda clause: (-clause.weight, clause.text, clause.source)):
         if kept := merged.get(clause.text):

@@ -26,13 +26,15 @@ class Source:
     weight: float = 0.0  # of a fully confident alternative
     evidence: Callable[[Findings], Evidence | None] | None = None
     features: dict[str, float] = field(default_factory=dict)  # their weights; one that is not here has 0
+    always: bool = False  # runs in Search whatever its weight
     slow: bool = False  # runs in Search only where it is measured to help enough
 
 
 SOURCES = {
-    RULES: Source(rules.alternatives),  # always runs, at weight 1
+    RULES: Source(rules.alternatives, always=True),
     "spelling": Source(spelling.alternatives, 2.0),
-    "past_queries": Source(past_queries.alternatives, 0.3),
+    # Clicks may rank as well, but only words reach documents that are newer than the bundle.
+    "past_queries": Source(past_queries.alternatives, 0.3, always=True),
     "char_lstm": Source(generators.char_lstm, slow=True),
     "seq2seq": Source(generators.seq2seq, slow=True),
     "neighbours": Source(neighbours.alternatives, 0.2, neighbours.clicks, {"log_share": 0.8}),
@@ -46,6 +48,7 @@ SOURCES = {
     "feedback": Source(weight=0.9, slow=True),  # its words come from `feedback.related`
 }
 
+ALWAYS = frozenset(name for name, source in SOURCES.items() if source.always)
 DEFAULT_MIX = Mix(
     {name: source.weight for name, source in SOURCES.items() if source.weight},
     {name: source.features for name, source in SOURCES.items() if source.features},

@@ -1,4 +1,4 @@
-"""Credentials and TLS, through a guarded door in front of the real OpenSearch, which has no security plugin."""
+"""Credentials and TLS, through a door in front of the real OpenSearch, which has no security plugin."""
 
 import asyncio
 import base64

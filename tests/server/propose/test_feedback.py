@@ -13,7 +13,20 @@ from altquery.vet.drift import trust_in_first_results
 from harness import add_documents, serving, train_small
 from messages import ids, search, term
 
-FILLER = "council town report week market school river bridge museum garden harbour festival".split()
+FILLER = [
+    "council",
+    "town",
+    "report",
+    "week",
+    "market",
+    "school",
+    "river",
+    "bridge",
+    "museum",
+    "garden",
+    "harbour",
+    "festival",
+]
 
 
 def collection():

@@ -29,11 +29,12 @@ def test_documents_added_and_deleted_after_training(shop, index_name, engine):
         new = [
             {"id": "brand", "title": "Sprinklr Smart Watch", "colour": "red"},
             {"id": "sofa", "title": "Teal Sofa"},
+            {"id": "set", "title": "Projection Television"},
         ]
         add_documents(shop.cluster, index_name, new)
 
-        televisions = ids(search(client, "telly"))
-        assert televisions and favourite not in televisions
+        televisions = ids(search(client, "telly", page_size=50))
+        assert "set" in televisions and favourite not in televisions
         response = search(client, "sprinklr", explain=True)
         assert ids(response)[0] == "brand"
         assert "corrects a word that now matches" in {each.reason for each in response.explanation.refusals}

@@ -38,7 +38,7 @@ class BeamSearch(nn.Module):
         hopeful = _hopeful(beams.select(2, 0), bests)
         requests, live = beams.size(0), max(1, max(hopeful))
         columns = beams.narrow(1, 0, live).flatten(0, 1).split_with_sizes(self.columns, 1)
-        ranks, scores, written, state = columns[0], columns[1], columns[2].long(), columns[3:]
+        ranks, scores, written, state = columns[0], columns[1], columns[2].long(), list(columns[3:])
         symbols = written.select(1, -1)
         for step in range(self.steps):
             log_probabilities, state = self.step(state, symbols, written, context)

@@ -15,6 +15,6 @@ class ReadSettings:
     )
     tenant_column: str = option("", "Log column whose values keep counts, clicks and neighbours apart.")
     encoding: str = option("utf-8", "Encoding of text files, such as cp1252 or utf-16.")
-    date_order: DateOrder = option(  # noqa: RUF009
+    date_order: DateOrder = option(
         "auto", "How to read 01/02/2024. With auto, a log whose dates fit both orders is refused."
     )

@@ -1,4 +1,4 @@
-"""Fits each source's confidence to how often its alternatives found what was clicked, no worse than the original."""
+"""Fits each source's confidence to how often its alternatives found the click as well as the original."""
 
 from collections import defaultdict
 from collections.abc import Sequence
