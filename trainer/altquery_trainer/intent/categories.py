@@ -100,7 +100,9 @@ def train_intents(
         mixed = experts.calibrate(by_grams, by_sentence)
         if len(experts.held_out) < ENOUGH_TO_JUDGE or _is_worthwhile(mixed, calibration):
             fitted = [experts.final(by_grams), experts.final(by_sentence)]
-            model: nn.Module = MixedModel(encoder.bert, layers, whitening, fitted, mixed.weights)
+            model: nn.Module = MixedModel(
+                encoder.bert, layers, whitening, fitted, mixed.weights, *calibration.weights
+            )
             exported = export(model, (grams, torch.zeros(1, MAX_TOKENS, dtype=torch.int32)), folder)
             tokenizer = np.frombuffer(encoder.tokenizer_json.encode(), np.uint8)
             part = IntentPart(data.labels, mixed.threshold, tokenizer, MAX_TOKENS)

@@ -13,6 +13,7 @@ HIDDEN_WIDTH = 512
 # Smoothed targets keep scores from growing without bound, so unfamiliar queries stand out.
 SMOOTHING = 0.1
 SENTENCE_SCALE = 20.0
+SURE_OF_GRAMS = 0.95  # from this confidence on, the sentence encoder is not worth its time
 
 
 class Expert(nn.Module):
@@ -95,9 +96,17 @@ class GramModel(nn.Module):
 
 class MixedModel(nn.Module):
     def __init__(
-        self, bert: Bert, layers: slice, whitening: Whitening, experts: list[Expert], weights: list[float]
+        self,
+        bert: Bert,
+        layers: slice,
+        whitening: Whitening,
+        experts: list[Expert],
+        weights: list[float],
+        lone_weight: float,
     ) -> None:
+        """`lone_weight` calibrates the n-gram expert when it answers alone."""
         super().__init__()
+        self.lone_weight, self.sure = lone_weight, SURE_OF_GRAMS
         self.bert = bert
         self.first_layer, self.layer_step = layers.start, layers.step
         self.whitening = whitening
@@ -106,6 +115,13 @@ class MixedModel(nn.Module):
 
     def forward(self, grams: Tensor, tokens: Tensor) -> Tensor:
         """Probabilities [requests, categories + 1]."""
+        scores = self.gram_expert(grams)
+        alone = torch.softmax(self.lone_weight * scores, 1)
+        sure = alone.amax(1, keepdim=True) >= self.sure
+        if bool(sure.all()):
+            return alone
         vectors = self.whitening(self.bert(tokens)[:, self.first_layer :: self.layer_step])
-        scores = self.gram_weight * self.gram_expert(grams)
-        return torch.softmax(scores + self.sentence_weight * self.sentence_expert(vectors), 1)
+        mixed = torch.softmax(
+            self.gram_weight * scores + self.sentence_weight * self.sentence_expert(vectors), 1
+        )
+        return torch.where(sure, alone, mixed)
