@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from typing import Any
 
 import grpc
 import numpy as np
@@ -37,6 +38,7 @@ class TritonHost:
         self._timeout = timeout
         self._client = InferenceServerClient(address, channel_args=_CHANNEL_OPTIONS)
         self._closed = False
+        self._calls: set[asyncio.Future[Any]] = set()
 
     async def infer(self, model: str, tensors: Mapping[str, Array]) -> list[Array]:
         inputs = arguments(self._models, model, tensors)
@@ -57,9 +59,12 @@ class TritonHost:
         signature = self._models[model].signature
         inputs = [_input(spec, array) for spec, array in zip(signature.inputs, arrays, strict=True)]
         name = triton_name(model, self._bundle_id)
+        # An abandoned call runs to its end, a few milliseconds off: many cancellations can kill Triton.
+        call = asyncio.ensure_future(self._client.infer(name, inputs, client_timeout=self._timeout))
+        self._calls.add(call)
+        call.add_done_callback(self._forget)
         try:
-            # A unary call that is awaited at once is cancelled with the task that awaits it.
-            result = await self._client.infer(name, inputs, client_timeout=self._timeout)
+            result = await asyncio.shield(call)
         except InferenceServerException as error:
             raise Unavailable(self._explain(model, error)) from error
         except (asyncio.CancelledError, grpc.aio.UsageError) as error:
@@ -70,6 +75,11 @@ class TritonHost:
             raise
         # Copied, because an array over the response's bytes is read-only.
         return [result.as_numpy(spec.name).reshape(-1, *spec.shape).copy() for spec in signature.outputs]
+
+    def _forget(self, call: "asyncio.Future[Any]") -> None:
+        self._calls.discard(call)
+        if not call.cancelled():
+            call.exception()  # or asyncio would log the failure of a call that nobody waits for
 
     def _explain(self, model: str, error: InferenceServerException) -> str:
         triton, cause = f"Triton at {self._address}", error.message().strip()
