@@ -10,6 +10,7 @@ from itertools import islice
 from altquery.decode.completer import CHAR_LSTM, Completer, PrefixMemory
 from altquery.decode.search import Generated
 from altquery.errors import NotFound, NotTrained, Unavailable
+from altquery.parse.query import parse
 from altquery.parse.words import normalise
 from altquery.pipeline import Pipeline
 from altquery.request import Page, Request, at_most
@@ -18,6 +19,8 @@ from altquery.suggest.lookup import Candidate, completions, endings, mistyped
 from altquery.suggest.pool import Pool, Suggestion
 from altquery.suggest.table import Suggestions, fold
 from altquery.trace import Trace
+from altquery.understand.meaning import find_meaning
+from altquery.understand.thought import ENCODER
 from altquery.vet.privacy import EVERYONE
 
 DEFAULT_LIMIT = 10
@@ -121,14 +124,22 @@ class Completion:
 
     async def _decode(self, completer: Completer, share: float) -> AsyncGenerator[None, None]:
         """Pauses once, when the likeliest text is in."""
-        earlier = self._recent[-EARLIER_QUERIES:]
-        texts = completer.complete(self._prefix, earlier=earlier, limit=DECODED, memory=self._memory)
         with Trace(self._pipeline.settings.source_budget) as trace:
+            earlier = (await self._task(trace))[-EARLIER_QUERIES:]
+            texts = completer.complete(self._prefix, earlier=earlier, limit=DECODED, memory=self._memory)
             async with aclosing(texts):
                 if await trace.start(CHAR_LSTM, self._take(texts, share, first_only=True)):
                     yield
                     await trace.start(CHAR_LSTM, self._take(texts, share))
         self.left_out += trace.left_out
+
+    async def _task(self, trace: Trace) -> tuple[str, ...]:
+        """The caller's recent queries that the prefix goes on from."""
+        parts, thinker = self._pipeline.bundle.parts, self._pipeline.models.thinker
+        if not (self._recent and self._prefix and thinker):
+            return ()
+        meaning = await trace.start(ENCODER, find_meaning(parts, thinker, self._request, parse(self._prefix)))
+        return meaning.task if meaning else ()
 
     async def _take(
         self, texts: AsyncGenerator[Generated, None], share: float, first_only: bool = False

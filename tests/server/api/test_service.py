@@ -7,6 +7,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
+from altquery.decode.completer import Completer
 from altquery.errors import BadInput, NotFound, NotTrained, Unavailable
 from altquery.models import Models
 from altquery.settings import ClusterSettings
@@ -190,3 +191,16 @@ def test_a_call_whose_model_is_missing_names_the_input(shop, tmp_path):
                 client.call(request)
         with pytest.raises(NotTrained, match="--log"):
             expand(client, "a")
+
+
+def test_the_char_lstm_reads_only_the_prefixs_own_task(client, monkeypatch):
+    read, complete = [], Completer.complete
+
+    def noting(self, prefix, *, earlier, **options):
+        read.append(earlier)
+        return complete(self, prefix, earlier=earlier, **options)
+
+    monkeypatch.setattr(Completer, "complete", noting)
+    recent = [pb.PastQuery(text=text) for text in ("cordless hammer drill", "velvet sofa")]
+    client.call(pb.SuggestRequest(prefix="cordless drill xq", recent_queries=recent))
+    assert read == [("cordless hammer drill",)]
