@@ -23,3 +23,19 @@ class DamagedBundle(AltqueryError):
 
 class Unavailable(AltqueryError):
     """OpenSearch, Triton or a download cannot be reached."""
+
+
+class TooLate(Unavailable):
+    """A call's deadline passed."""
+
+
+class Overloaded(AltqueryError):
+    """The server has no room for another call."""
+
+
+class Unauthenticated(AltqueryError):
+    """A call has no token, or one that is not known."""
+
+
+class Forbidden(AltqueryError):
+    """A caller asked for a tenant or a field that is not theirs."""
