@@ -18,7 +18,7 @@ import uvloop
 from opensearchpy import OpenSearch, helpers
 from served import cases, keystrokes, open_preview, parser, past_queries, served
 
-from altquery.api.client import Client
+from altquery.client import Client
 from altquery.v1 import query_pb2 as pb
 
 SUGGESTER, FIRST, COMPLETE = "Completion suggester", "Preview, first non-empty reply", "Suggest, complete"

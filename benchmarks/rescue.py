@@ -13,7 +13,7 @@ from string import ascii_lowercase
 
 import ir_measures
 
-from altquery.api.client import Client
+from altquery.client import Client
 from altquery.v1 import query_pb2 as pb
 from altquery_trainer.read.labels import read_queries
 from altquery_trainer.read.settings import ReadSettings

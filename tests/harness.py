@@ -10,10 +10,10 @@ from pathlib import Path
 
 import polars as pl
 
-from altquery.api.client import Client
 from altquery.api.server import listening
 from altquery.api.service import QueryService
 from altquery.bundle.store import read_bundle
+from altquery.client import Client
 from altquery.execute.load import load_documents
 from altquery.serve import open_pipeline
 from altquery.settings import ClusterSettings, ServeSettings

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from altquery.cli.export import out_option
-from altquery.cli.options import PATH, flag, settings
-from altquery.cli.queries import json_option
+from altquery.cli.options import PATH, flag, json_option, settings
 from altquery.settings import ClusterSettings
 from altquery_trainer.read.settings import ReadSettings
 from altquery_trainer.settings import DataSettings, IndexSettings, ModelSettings

@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from altquery.cli.options import flag
-from altquery.cli.queries import show_results
 from altquery.settings import ClusterSettings, ListenSettings, ServeSettings
 
 INDEX = "altquery-demo"
@@ -75,7 +74,8 @@ def holding_port(chosen: int | None, usual: int, option: str) -> Iterator[int]:
 
 
 def _show_examples(address: str) -> None:
-    from altquery.api.client import Client
+    from altquery.cli.replies import show_results
+    from altquery.client import Client
     from altquery.v1 import query_pb2 as pb
     from altquery_trainer.demo.simulate import SHOWCASE
 

@@ -5,8 +5,7 @@ from typing import TextIO
 
 import click
 
-from altquery.cli.options import PATH, flag, settings
-from altquery.cli.queries import tenant_option
+from altquery.cli.options import PATH, flag, settings, tenant_option
 from altquery.settings import ClusterSettings, ServeSettings
 
 out_option = flag(

@@ -20,9 +20,14 @@ PATH = click.Path(path_type=Path)
 def flag(name: str, description: str, *, parameter: str = "", **details: Any) -> Callable[[Command], Command]:
     variable = f"ALTQUERY_{name.upper().replace('-', '_')}"
     names = [f"--{name}", parameter] if parameter else [f"--{name}"]
+    shown = details.get("default") != ""  # or `--config FILE --help` would print the file's secrets
     return click.option(
-        *names, help=description, envvar=variable, show_envvar=True, show_default=True, **details
+        *names, help=description, envvar=variable, show_envvar=True, show_default=shown, **details
     )
+
+
+json_option = flag("json", "Print JSON instead of tables.", parameter="as_json", is_flag=True)
+tenant_option = flag("tenant", "For a bundle that keeps tenants apart.", default="")
 
 
 def settings(parameter: str, kind: Any, only: tuple[str, ...] = ()) -> Callable[[Command], Command]:

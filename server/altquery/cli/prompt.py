@@ -12,8 +12,9 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout import BufferControl, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.layout.processors import BeforeInput
 
-from altquery.api.client import Client
-from altquery.cli.queries import hit_label, typed
+from altquery.cli.remote import typed
+from altquery.cli.replies import hit_label
+from altquery.client import Client
 from altquery.errors import AltqueryError
 from altquery.v1 import query_pb2 as pb
 
@@ -28,7 +29,7 @@ def live_prompt(client: Client, template: pb.PreviewRequest) -> str:
 class _Prompt:
     def __init__(self, client: Client, template: pb.PreviewRequest) -> None:
         self._client, self._template = client, template
-        self._title_field = client.call(pb.InfoRequest()).title_field
+        self._title_field = client.info().title_field
         self._keystrokes: SimpleQueue[pb.PreviewRequest | None] = SimpleQueue()
         self._reply = pb.PreviewResponse()
         self._box = Buffer(multiline=False, on_text_changed=self._send)
