@@ -120,8 +120,11 @@ def test_a_silent_server_is_too_late_and_an_absent_one_is_named():
         address = f"127.0.0.1:{silent.getsockname()[1]}"
         with Client(address, timeout=0.05) as client, pytest.raises(errors.TooLate):
             client.info()
-    with Client(address) as client, pytest.raises(errors.Unavailable, match=f"answers at {address}"):
-        client.info()
+    with socket.socket() as absent:
+        absent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{absent.getsockname()[1]}"
+        with Client(address) as client, pytest.raises(errors.Unavailable, match=f"answers at {address}"):
+            client.info()
 
 
 def test_tls_trusts_the_given_authority_or_the_systems(tmp_path, monkeypatch):
