@@ -41,11 +41,8 @@ async def fit_weights(
         name: _mixes({kind: ranking.fit(group).mix for kind, ranking in rankings.items()}, group)
         for name, group in GROUPS.items()
     }
-    chosen = {kind: _select(ranking) for kind, ranking in rankings.items()}
-    guesses = "unseen" in chosen and rankings["unseen"].guesses_pay(chosen["unseen"])
-    weights = Weights(
-        _mixes({kind: each.mix for kind, each in chosen.items()}), alone, confidence, least_scale, guesses
-    )
+    chosen = _mixes({kind: _select(ranking).mix for kind, ranking in rankings.items()})
+    weights = Weights(chosen, alone, confidence, least_scale, guesses=True)
 
     # The first results, and so the evidence, depend on the weights: fit once more under the chosen ones.
     rankings = _rankings(await _try(bundle, cases, weights, cluster, "fitting the weights"), confidence)
@@ -54,7 +51,9 @@ async def fit_weights(
     for kind, ranking in rankings.items():
         figures[f"nDCG@10, {kind} queries, plain"] = ranking.quality(None)
         figures[f"nDCG@10, {kind} queries, altquery"] = ranking.quality(fitted[kind])
-    return replace(weights, serving=_mixes({kind: each.mix for kind, each in fitted.items()})), figures
+    serving = _mixes({kind: each.mix for kind, each in fitted.items()})
+    guesses = "unseen" in fitted and rankings["unseen"].guesses_pay(fitted["unseen"])
+    return replace(weights, serving=serving, guesses=guesses), figures
 
 
 async def _try(
