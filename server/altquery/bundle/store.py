@@ -3,33 +3,39 @@
 import hashlib
 import os
 import shutil
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from altquery.bundle.contents import Bundle, Parts
+from altquery.bundle.disk import put_in_place
 from altquery.bundle.encoding import decode, encode
 from altquery.bundle.report import TrainingReport
-from altquery.errors import BadInput, DamagedBundle, NotFound
+from altquery.errors import AltqueryError, BadInput, DamagedBundle, NotFound
 from altquery.hosts.protocol import ExportedModel, Signature
 from altquery.hosts.repository import model_files, write_repositories
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 PARTS = "parts.json"
 TABLES = "tables"
 TRITON = "triton"
+STORE_MARK = "altquery-store.lock"  # in a folder of published bundles, which shelf.py keeps
+_READS = 3
 
 
 @dataclass(frozen=True)
 class _Manifest:
     altquery_format: int
-    id: str
+    id: Annotated[str, Field(pattern=r"^\w+$")]  # it names folders
     created: datetime
     settings: dict[str, Any]
     report: TrainingReport
@@ -41,6 +47,8 @@ def check_destination(folder: Path) -> None:
     """Only an earlier bundle may be replaced: anything else in the way is somebody's data."""
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not _is_only_a_bundle(folder)):
         raise BadInput(f"{folder} holds files that are not a bundle's. Choose another --out.")
+    if any((each / STORE_MARK).exists() for each in folder.resolve().parents):
+        raise BadInput(f"{folder} is in a store. Choose another --out, then run `altquery publish`.")
     parent = next(each for each in folder.resolve().parents if each.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise BadInput(f"Nothing can be written in {parent}. Choose another --out.")
@@ -69,32 +77,81 @@ def write_bundle(bundle: Bundle, folder: Path) -> str:
             _checksums(draft),
         )
         (draft / MANIFEST).write_bytes(TypeAdapter(_Manifest).dump_json(manifest, indent=1))
-        _flush(draft)
-        _swap(draft, folder)
+        put_in_place(draft, folder)
     return bundle_id
 
 
 def read_bundle(folder: Path) -> Bundle:
-    manifest = _verified_manifest(folder)
+    """Every failure is an AltqueryError."""
+    return _read(folder, _decoded)
+
+
+def verified_id(folder: Path) -> str:
+    """Checks every file, and decodes none."""
+    return _read(folder, lambda _, manifest: manifest.id)
+
+
+def copy_bundle(folder: Path, target: Path) -> str:
+    """Into a new folder, without any file that the manifest does not list. Returns the bundle's id."""
+    source, names = _read(folder, lambda real, manifest: (real, [*manifest.sha256, MANIFEST]))
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / name, target / name)
+    return verified_id(target)
+
+
+def bundle_stamp(folder: Path) -> object | None:
+    """Changes when the path leads to another bundle, or its manifest is rewritten. None without one."""
+    real = os.path.realpath(folder)
+    try:
+        status = Path(real, MANIFEST).stat()
+    except OSError:
+        return None
+    return real, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def triton_repository(folder: Path) -> Path:
+    """The model repository for Triton's Python backend, once the bundle is known to be whole."""
+    return _read(folder, lambda real, _: real / TRITON / "cpu")
+
+
+def _read(folder: Path, take: Callable[[Path, _Manifest], T]) -> T:
+    """Starts again if the folder was replaced meanwhile, so that the result is of one bundle."""
+    real = Path(os.path.realpath(folder))  # once: a store's link may move on
+    for _ in range(_READS):
+        if (stamp := bundle_stamp(real)) is None:
+            raise _no_bundle(folder)
+        try:
+            taken = take(real, _verified_manifest(real))
+        except Exception as error:  # numpy, FAISS and the others share no base class
+            if bundle_stamp(real) != stamp:
+                continue
+            if isinstance(error, AltqueryError):
+                raise
+            raise DamagedBundle(f"The bundle at {real} cannot be read: {error}") from error
+        if bundle_stamp(real) == stamp:
+            return taken
+    raise DamagedBundle(f"The bundle at {real} keeps changing. Read it once it has been written.")
+
+
+def _no_bundle(folder: Path) -> NotFound:
+    if os.path.lexists(folder / STORE_MARK):
+        return NotFound(f"{folder} is a store. Its bundle is at {folder / 'current'}.")
+    return NotFound(f"There is no bundle at {folder}. Make one with `altquery train` or `altquery publish`.")
+
+
+def _decoded(folder: Path, manifest: _Manifest) -> Bundle:
     models = {
         name: ExportedModel(*model_files(folder / TRITON, manifest.id, name), signature)
         for name, signature in manifest.models.items()
     }
     parts = decode(orjson.loads((folder / PARTS).read_bytes()), Parts, folder / TABLES)
-    return replace(
-        Bundle(parts, models, manifest.report, manifest.settings), id=manifest.id, created=manifest.created
-    )
-
-
-def triton_repository(folder: Path) -> Path:
-    """The model repository for Triton's Python backend, once the bundle is known to be whole."""
-    _verified_manifest(folder)
-    return folder / TRITON / "cpu"
+    if not isinstance(parts, Parts):
+        raise ValueError(f"{PARTS} holds no parts.")
+    return Bundle(parts, models, manifest.report, manifest.settings, manifest.id, manifest.created)
 
 
 def _verified_manifest(folder: Path) -> _Manifest:
-    if not (folder / MANIFEST).is_file():
-        raise NotFound(f"There is no bundle at {folder}. Make one with `altquery train --out {folder}`.")
     try:
         stored = orjson.loads((folder / MANIFEST).read_bytes())
         if stored["altquery_format"] > FORMAT_VERSION:
@@ -124,19 +181,3 @@ def _checksums(folder: Path) -> dict[str, str]:
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _flush(folder: Path) -> None:
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
-
-
-def _swap(draft: Path, folder: Path) -> None:
-    """A folder cannot be renamed over another. Killed between the renames, the old one is still whole."""
-    previous = folder.with_name(f"{folder.name}.{draft.parent.name.rpartition('-')[2]}.previous")
-    if folder.exists():
-        folder.rename(previous)
-    draft.rename(folder)
-    shutil.rmtree(previous, ignore_errors=True)

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from altquery.cli import data, demo, evaluate, export, local, queries, serve, suggest, train
+from altquery.cli import data, demo, evaluate, export, local, publish, queries, serve, suggest, train
 from altquery.cli.options import config_option
 from altquery.errors import AltqueryError, BadInput
 
@@ -20,7 +20,7 @@ def altquery() -> None:
     """Learn from a query log what people meant, and search OpenSearch for that."""
 
 
-for module in (demo, local, data, train, serve, queries, suggest, evaluate, export):
+for module in (demo, local, data, train, publish, serve, queries, suggest, evaluate, export):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             altquery.add_command(config_option(command))

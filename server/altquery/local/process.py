@@ -23,19 +23,24 @@ class LocalServer:
     name: str
     address: str
     pid: int
+    scratch: Path
     _guard: subprocess.Popen[bytes]
     _log: IO[bytes]
 
-    def wait(self) -> None:
-        """Blocks until interrupted. Raises Unavailable if the server ends first."""
-        status = self._guard.wait()
+    def wait(self, seconds: float | None = None) -> None:
+        """Blocks for so long, or until interrupted. Raises Unavailable if the server ends first."""
+        try:
+            status = self._guard.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return
         raise Unavailable(f"{self.name} stopped with exit status {status}. {_tail(self._log)}")
 
 
-def free_port(name: str, port: int) -> int:
+def free_port(name: str, port: int, host: str = LOOPBACK) -> int:
     """`port` if nothing listens there, or any free port for 0."""
     try:
-        with socket.create_server((LOOPBACK, port)) as probe:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as probe:
             return int(probe.getsockname()[1])
     except (OSError, OverflowError) as error:
         cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else "No such port"
@@ -77,7 +82,7 @@ def supervised(
                 time.sleep(0.1)
             if guard.returncode is not None:
                 raise Unavailable(f"{name} failed to start. {_tail(log)}")
-            yield LocalServer(name, address, int(pid), guard, log)
+            yield LocalServer(name, address, int(pid), scratch, guard, log)
         finally:
             guard.communicate(b"stop")
 

@@ -1,12 +1,15 @@
-"""A real Triton on loopback, from NVIDIA's PyTriton wheel. It has the Python backend only."""
+"""A real Triton, from NVIDIA's PyTriton wheel. It has the Python backend only."""
 
 import os
+import shutil
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from tritonclient.grpc import InferenceServerClient
@@ -15,39 +18,47 @@ from tritonclient.utils import InferenceServerException
 from altquery.errors import NotFound, Unavailable
 from altquery.local.process import LOOPBACK, LocalServer, free_port, scratch_folder, supervised
 
+_OWN_HOST = IPv4Address(LOOPBACK)
+_MODELS = "models"  # in the scratch folder: the repository that Triton polls
 _INSTALL = 'Run `pip install ".[triton]"` in altquery\'s folder (Linux only).'
 
 
 @contextmanager
-def local_triton(repository: Path, port: int = 8001) -> Iterator[LocalServer]:
+def local_triton(
+    repository: Path,
+    port: int = 8001,
+    host: IPv4Address | IPv6Address = _OWN_HOST,
+    probe_port: int | None = None,
+) -> Iterator[LocalServer]:
     """`repository` is a bundle's CPU model repository. Port 0 picks a free one."""
     home, stub = _installation()
     if not repository.is_dir():
         raise NotFound(f"There is no Triton model repository at {repository}.")
-    port = free_port("Triton", port)
-    address = f"{LOOPBACK}:{port}"
+    port = free_port("Triton", port, str(host))
+    bound, own = (f"[{host}]", "[::1]") if host.version == 6 else (str(host), LOOPBACK)
+    address = f"{own if host.is_unspecified else bound}:{port}"
+    http = ["--allow-http=false"]
+    if probe_port is not None:
+        http = [f"--http-address={LOOPBACK}", f"--http-port={free_port('Triton', probe_port)}"]
     scratch = scratch_folder()
     backend = scratch / "python"
     backend.mkdir()
     for file in (*(home / "backends" / "python").glob("*.*"), stub):
         (backend / file.name).symlink_to(file)
-    # Triton's Python writes __pycache__ beside model.py even with PYTHONDONTWRITEBYTECODE set.
-    # A bundle is immutable, so Triton gets folders of its own with links to the bundle's files.
-    links = scratch / "models"
-    links.mkdir()
-    for file in filter(Path.is_file, repository.rglob("*")):
-        link = links / file.relative_to(repository)
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(file.resolve())
+    (scratch / _MODELS).mkdir()
+    add_models(scratch, repository)
     command = [
         str(home / "bin" / "tritonserver"),
-        f"--model-repository={links}",
+        f"--model-repository={scratch / _MODELS}",
+        # Not `explicit`, which would let any caller send Triton a model's code to run.
+        "--model-control-mode=poll",
+        "--repository-poll-secs=1",
         f"--backend-directory={scratch}",
         f"--backend-config=python,shm-region-prefix-name={scratch.name}",
         "--disable-auto-complete-config",
-        f"--grpc-address={LOOPBACK}",
+        f"--grpc-address={bound}",
         f"--grpc-port={port}",
-        "--allow-http=false",
+        *http,
         "--allow-metrics=false",
         "--exit-timeout-secs=5",
         "--log-info=false",  # its tables would bury the cause of a failed start
@@ -70,6 +81,38 @@ def local_triton(repository: Path, port: int = 8001) -> Iterator[LocalServer]:
         yield server
 
 
+def add_models(scratch: Path, repository: Path) -> set[str]:
+    """Offers them to the Triton of this scratch folder, which loads them shortly. Returns their names.
+
+    They are copied: Triton writes __pycache__ beside them, and a bundle may be replaced while it runs.
+    """
+    names = {model.name for model in repository.iterdir() if model.is_dir()}
+    missing = names - offered_models(scratch)
+    with TemporaryDirectory(dir=scratch) as drafts:
+        for name in missing:
+            for file in filter(Path.is_file, (repository / name).rglob("*")):
+                copy = drafts / file.relative_to(repository)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+        for name in missing:
+            Path(drafts, name).rename(scratch / _MODELS / name)
+    return names
+
+
+def offered_models(scratch: Path) -> set[str]:
+    return {model.name for model in (scratch / _MODELS).glob("*")}
+
+
+def remove_model(scratch: Path, name: str) -> None:
+    """Triton unloads it shortly, once its calls have ended."""
+    with TemporaryDirectory(dir=scratch) as removed:
+        (scratch / _MODELS / name).rename(Path(removed, name))
+
+
+def connect(address: str) -> InferenceServerClient:
+    return InferenceServerClient(address, channel_args=[("grpc.enable_http_proxy", 0)])
+
+
 def _installation() -> tuple[Path, Path]:
     """Triton's folder, and its launcher for this version of Python."""
     package = find_spec("pytriton")
@@ -90,7 +133,7 @@ def _prepended(variable: str, folder: str) -> str:
 
 def _is_ready(address: str) -> bool:
     try:
-        with InferenceServerClient(address, channel_args=[("grpc.enable_http_proxy", 0)]) as client:
+        with connect(address) as client:
             return bool(client.is_server_ready(client_timeout=2))
     except InferenceServerException:
         return False

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from dataclasses import fields, is_dataclass, replace
@@ -10,7 +11,8 @@ import pytest
 from altquery.arrays import unit
 from altquery.bundle import store
 from altquery.bundle.contents import Parts
-from altquery.bundle.store import FORMAT_VERSION, read_bundle, write_bundle
+from altquery.bundle.encoding import decode
+from altquery.bundle.store import FORMAT_VERSION, bundle_stamp, read_bundle, write_bundle
 from altquery.bundle.vectors import MOST_EXACT, VectorIndex
 from altquery.errors import BadInput, DamagedBundle, NotFound
 
@@ -53,6 +55,28 @@ def test_a_missing_file_or_bundle_is_named(copy):
         read_bundle(copy)
     with pytest.raises(NotFound, match="no bundle at"):
         read_bundle(copy / "nothing")
+
+
+@pytest.mark.parametrize("pattern", ["parts.json", "tables/*.faiss", "tables/*.npy", "tables/*.marisa"])
+def test_a_file_that_matches_its_checksum_but_does_not_decode_is_refused(copy, pattern):
+    path, manifest = next(copy.glob(pattern)), json.loads((copy / "manifest.json").read_text())
+    path.write_bytes(b"[1]")
+    manifest["sha256"][path.relative_to(copy).as_posix()] = hashlib.sha256(b"[1]").hexdigest()
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(DamagedBundle, match="cannot be read"):
+        read_bundle(copy)
+
+
+def test_a_bundle_replaced_while_it_is_read_is_not_mixed_with_the_next(shop, copy, monkeypatch):
+    def replace_first(*arguments):
+        monkeypatch.undo()
+        write_bundle(replace(shop.bundle, parts=replace(shop.bundle.parts, spelling=None)), copy)
+        return decode(*arguments)
+
+    stamp = bundle_stamp(copy)
+    monkeypatch.setattr(store, "decode", replace_first)
+    assert read_bundle(copy).id != shop.bundle.id
+    assert bundle_stamp(copy) not in (stamp, None)
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
