@@ -10,13 +10,14 @@ from pathlib import Path
 
 import polars as pl
 
+from altquery.api.front import Front
 from altquery.api.server import listening
 from altquery.api.service import QueryService
 from altquery.bundle.store import read_bundle
 from altquery.client import Client
 from altquery.execute.load import load_documents
 from altquery.serve import open_pipeline
-from altquery.settings import ClusterSettings, ServeSettings
+from altquery.settings import ClusterSettings, ListenSettings, ServeSettings
 from altquery_trainer.inputs import read_inputs
 from altquery_trainer.read.settings import ReadSettings
 from altquery_trainer.settings import DataSettings, IndexSettings, ModelSettings
@@ -35,6 +36,10 @@ class Shop:
         return read_bundle(self.folder / "bundle")
 
 
+def front(service, **settings):
+    return Front(service, ListenSettings(**{"port": 0, "http_port": 0, "deadline": 5 * PATIENT} | settings))
+
+
 @contextmanager
 def serving(bundle, cluster, **settings):
     """A client of a real gRPC server, which runs on a thread. It has `.address`, `.pipeline` and `.loop`."""
@@ -45,9 +50,9 @@ def serving(bundle, cluster, **settings):
             chosen = ServeSettings(**{"source_budget": PATIENT} | settings)
             async with (
                 open_pipeline(bundle, cluster, chosen) as pipeline,
-                listening(QueryService(pipeline), "127.0.0.1", 0) as address,
+                listening(front(QueryService(pipeline))) as server,
             ):
-                started.set_result((address, pipeline, asyncio.get_running_loop()))
+                started.set_result((server.address, pipeline, asyncio.get_running_loop()))
                 await asyncio.to_thread(stop.wait)
         except Exception as error:
             started.set_exception(error)

@@ -1,15 +1,17 @@
 """parse -> understand -> propose -> vet -> compose. Every RPC is a view of it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field
 
 from altquery.bundle.contents import Bundle
 from altquery.bundle.weights import Mix, Mixes
+from altquery.cache import Cache, cache_key
 from altquery.compose.plan import Plan
 from altquery.compose.query import compose, within_budget
 from altquery.compose.scope import Scope
 from altquery.compose.weigh import Draft, weigh
-from altquery.errors import AltqueryError, BadInput, NotTrained
+from altquery.errors import BadInput, NotTrained
 from altquery.execute.cluster import Cluster
 from altquery.execute.targets import Targets
 from altquery.hosts.protocol import ModelHost
@@ -20,7 +22,7 @@ from altquery.propose.candidates import find_candidates, study
 from altquery.propose.context import Context
 from altquery.propose.feedback import NO_FEEDBACK, RECIPES, related
 from altquery.propose.gather import Vetted, gather
-from altquery.propose.probe import probe, word_check
+from altquery.propose.probe import probe
 from altquery.propose.registry import ALWAYS, SOURCES
 from altquery.propose.source import RULES
 from altquery.recorder import Recorder
@@ -30,7 +32,6 @@ from altquery.settings import ServeSettings
 from altquery.trace import Trace, outcome
 from altquery.understand.meaning import find_meaning
 from altquery.understand.purpose import caution, confident_intent
-from altquery.vet.admission import AdmissionCheck
 from altquery.vet.blocklist import Blocklist
 from altquery.vet.gate import Gate, Refusal
 
@@ -41,29 +42,47 @@ class Planned:
     scope: Scope
     plan: Plan
     draft: Draft = field(default_factory=Draft)
+    plainly_empty: bool = False  # the base query alone finds nothing
+    verdicts: Mapping[str, bool] = field(default_factory=dict)  # by word: whether the index has it
+
+
+@dataclass(frozen=True)
+class KeptPlan:
+    plan: Plan
+    index: str
+    plainly_empty: bool
+    verdicts: Mapping[str, bool]
+    total: int  # the matches that it had
 
 
 class Pipeline:
     def __init__(self, bundle: Bundle, host: ModelHost, cluster: Cluster, settings: ServeSettings) -> None:
-        self.bundle = bundle
         self.cluster = cluster
         self.settings = settings
-        self.models = Models.of(bundle.parts, host)
-        self.targets = Targets(cluster, bundle.parts.target, settings)
         self.blocklist = Blocklist(settings.blocklist)
         self.recorder = Recorder(settings.record) if settings.record else None
         self._rules = [Watched(path, read_rules) for path in settings.rules]
+        self._take(bundle, host)
+
+    def with_bundle(self, bundle: Bundle, host: ModelHost) -> "Pipeline":
+        """This one stays as it is, for the calls that it is answering."""
+        successor = copy(self)
+        successor._take(bundle, host)
+        return successor
+
+    def cache_key(self, request: Request) -> bytes:
+        return cache_key(request, (self.blocklist.edition(), [each.edition() for each in self._rules]))
 
     async def plan(self, request: Request, page: Page, trace: Trace, mixes: Mixes | None = None) -> Planned:
         """One round trip to OpenSearch, for the first results. `mixes` overrides the bundle's weights."""
         parts, limit = self.bundle.parts, self.settings.max_clauses
         gate = self.gate(request)
-        context = self._context(request)
+        context = self.context(request)
         always = frozenset([RULES]) if mixes else ALWAYS
         query, mixes = context.query, mixes or parts.weights.serving
         mix = Mix({}, {}) if context.overridden else mixes.unseen if context.past_row is None else mixes.seen
         recipe = RECIPES[self.settings.feedback] if mix.needs_feedback_set else NO_FEEDBACK
-        self._understand(context, trace)
+        self.understand(context, trace)
         self._classify(context, mix, trace)
         vertical = await self._vertical(context)
         scope = await self.scope(request, query, page, vertical)
@@ -98,28 +117,7 @@ class Pipeline:
         plan, cut = within_budget(weigh(draft, mix), query, scope, limit)
         trace.refusals += [Refusal(clause.text, clause.source, "over the clause limit") for clause in cut]
         trace.lap("weigh")
-        return Planned(query, scope, plan, draft)
-
-    async def expand(self, request: Request, trace: Trace) -> AsyncIterator[Vetted]:
-        """Every source's alternatives, each as soon as it is ready."""
-        if not self.models.rewriter and not self.models.completer:
-            raise NotTrained("This bundle has no generator. Train it with --index or --log.")
-        gate = self.gate(request)
-        context = self._context(request)
-        self._understand(context, trace)
-        scope = (
-            await self.scope(request, context.query, Page()) if self.targets.main or request.filters else None
-        )
-        sent: set[str] = set()
-        async for vetted in gather(context, SOURCES, gate, trace):
-            if vetted.alternative.text in sent:
-                continue
-            if scope and (check := word_check(context, gate, scope, [vetted])).texts:
-                matching = await self._matching(check, trace)
-                if gate.vet_live(vetted.alternative, context.unknown_words, matching, scope.restricts):
-                    continue
-            sent.add(vetted.alternative.text)
-            yield vetted
+        return Planned(query, scope, plan, draft, probed.plainly_empty, probed.verdicts)
 
     def gate(self, request: Request) -> Gate:
         if self.bundle.parts.privacy.by_tenant and not request.tenant:
@@ -136,7 +134,7 @@ class Pipeline:
             await self.targets.get(index, exact, [*other, *page.highlight_fields]), request, query
         )
 
-    def _context(self, request: Request) -> Context:
+    def context(self, request: Request) -> Context:
         parts, query = self.bundle.parts, parse(request.query, request.operators)
         past_row = parts.past.row(request.tenant, query.text) if parts.past else None
         unknown = tuple(
@@ -146,11 +144,18 @@ class Pipeline:
             request, query, parts, self.models, [each.current() for each in self._rules], past_row, unknown
         )
 
-    def _understand(self, context: Context, trace: Trace) -> None:
+    def understand(self, context: Context, trace: Trace) -> None:
         """Starts the encoder, which then works while the sources and OpenSearch do."""
         if (thinker := self.models.thinker) and context.is_familiar and not context.overridden:
             meaning = find_meaning(context.parts, thinker, context.request, context.query)
             context.understanding = trace.start("encoder", meaning)
+
+    def _take(self, bundle: Bundle, host: ModelHost) -> None:
+        self.bundle, self.host = bundle, host
+        self.models = Models.of(bundle.parts, host)
+        self.targets = Targets(self.cluster, bundle.parts.target, self.settings)
+        self.plans: Cache[KeptPlan] = Cache(self.settings)
+        self.expansions: Cache[list[Vetted]] = Cache(self.settings)
 
     def _classify(self, context: Context, mix: Mix, trace: Trace) -> None:
         """Starts the intent models whose answers would change this search."""
@@ -164,15 +169,6 @@ class Pipeline:
             context.intent = trace.start("intent", intent)
         if models.broder and mix.clauses.keys() - {"spelling"}:
             context.caution = trace.start("broder", caution(models.broder, text))
-
-    async def _matching(self, check: AdmissionCheck, trace: Trace) -> frozenset[str]:
-        """Nothing, once OpenSearch has failed this request."""
-        if "opensearch" not in trace.left_out:
-            try:
-                return check.read(await self.cluster.search(check.scope.target.index, *check.bodies())).texts
-            except AltqueryError:
-                trace.leave_out("opensearch")
-        return frozenset()
 
     async def _vertical(self, context: Context) -> str:
         intent = await outcome(context.intent) if self.targets.verticals else None

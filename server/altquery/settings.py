@@ -40,12 +40,43 @@ class ServeSettings:
     blocklist: Path | None = option(
         None, "Words and phrases never to show, one a line. Reloads when changed."
     )
+    cache_size: int = option(5000, "Rewrites to keep, of up to 20 kB each. 0 keeps none.", at_least=0)
+    cache_seconds: float = option(30.0, "How long a rewrite is kept.", at_least=0.001)
 
 
 @dataclass(frozen=True)
 class ListenSettings:
-    host: str = option("127.0.0.1", "Address to listen on. The server has no authentication of its own.")
+    host: str = option("127.0.0.1", "Address to listen on. Beyond loopback, callers must be authenticated.")
     port: int = option(50051, "The gRPC port. 0 picks a free one.", at_least=0, at_most=65535)
     http_port: int | None = option(
         None, "Also serve JSON over HTTP, and the playground, on this port.", at_least=0, at_most=65535
     )
+    metrics_port: int | None = option(
+        None, "Serve /metrics, /livez and /readyz on this port, to anyone.", at_least=0, at_most=65535
+    )
+    workers: int = option(1, "Processes, each of which can keep a core busy.", at_least=1)
+    tls_cert: Path | None = option(None, "PEM file of the server's certificate chain. Turns TLS on.")
+    tls_key: Path | None = option(None, "PEM file of its key.")
+    tls_client_ca: Path | None = option(None, "Admit only callers with a certificate from this authority.")
+    tokens: Path | None = option(None, "TOML file of the bearer tokens to admit. Reloads when changed.")
+    allow_anonymous: bool = option(False, "Listen beyond loopback with no authentication.")
+    allow_field: tuple[str, ...] = option(
+        (), "A field that callers may see, filter, sort and count. By default, all of the index's."
+    )
+    deadline: float = option(5.0, "Seconds that a call may take, unless it asks for fewer.", at_least=0.001)
+    max_calls: int = option(
+        256, "Calls that a worker answers at once. From half of this, optional work is shed.", at_least=1
+    )
+    max_streams: int = option(1024, "Preview streams that a worker keeps open.", at_least=1)
+    max_connection_age: float = option(
+        300.0, "Seconds after which clients reconnect, and so spread out.", at_least=1, at_most=1_000_000
+    )
+    drain_delay: float = option(0.0, "Seconds to go on serving, unready, after SIGTERM.", at_least=0)
+
+
+@dataclass(frozen=True)
+class ObserveSettings:
+    log_format: Literal["text", "json"] = option("text", "The form of the log, on standard error.")
+    log_calls: bool = option(False, "Log a line for each call.")
+    log_queries: bool = option(False, "Let the log hold what people typed.")
+    otlp_endpoint: str = option("", "URL of an OpenTelemetry collector to send traces to, over gRPC.")

@@ -6,10 +6,16 @@ from collections.abc import Coroutine
 from time import perf_counter
 from typing import Any, Self, TypeVar
 
+from altquery import allowance
 from altquery.errors import AltqueryError
+from altquery.observe import metrics, spans
 from altquery.vet.gate import Refusal
 
 T = TypeVar("T")
+
+OPENSEARCH = "opensearch"
+SHED = "overload"  # named in place of the optional work that a crowded server left out
+HELPERS_SHARE = 0.4  # of the time that a call has left
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +32,9 @@ class Trace:
         self.left_out: list[str] = []
         self.refusals: list[Refusal] = []
         self.timings_ms: dict[str, float] = {}
-        self._deadline = asyncio.get_running_loop().time() + budget
+        self._deadline = asyncio.get_running_loop().time() + min(
+            budget, HELPERS_SHARE * allowance.seconds_left()
+        )
         self._tasks: list[asyncio.Task[Any]] = []
         self._lap = perf_counter()
 
@@ -56,7 +64,10 @@ class Trace:
     def lap(self, stage: str) -> None:
         """Notes the time since the stage before."""
         self._lap, started = perf_counter(), self._lap
-        self.timings_ms[stage] = 1000 * (self._lap - started)
+        seconds = self._lap - started
+        self.timings_ms[stage] = 1000 * seconds
+        metrics.labelled(metrics.STAGE_SECONDS, stage).observe(seconds)
+        spans.note_stage(stage, seconds)
 
     async def _survive(self, name: str, work: Coroutine[Any, Any, T]) -> T | None:
         try:

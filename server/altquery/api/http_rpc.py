@@ -1,6 +1,6 @@
 """The service in the Connect protocol, as an ASGI application."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from typing import Any, TypeAlias
 
@@ -11,22 +11,20 @@ from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.request import RequestContext
 from connectrpc.server import ConnectASGIApplication, Endpoint
 
-from altquery.api.methods import METHODS, SERVICE, Method
-from altquery.api.server import MAX_REQUEST_BYTES, status
-from altquery.api.service import QueryService
+from altquery.api.codes import status
+from altquery.api.front import Call, Front
+from altquery.api.methods import METHODS, SERVICE
+from altquery.api.server import MAX_REQUEST_BYTES
+from altquery.errors import BadInput, Overloaded
 
-Call: TypeAlias = RequestContext[Any, Any]
+Context: TypeAlias = RequestContext[Any, Any]
 
 
-class ConnectService(ConnectASGIApplication[QueryService]):
-    def __init__(self, service: QueryService) -> None:
-        endpoints = {
-            f"{self.path}/{method.name}": _endpoint(method, getattr(service, name))
-            for name, method in METHODS.items()
-            if hasattr(service, name)
-        }
+class ConnectService(ConnectASGIApplication[Front]):
+    def __init__(self, front: Front) -> None:
+        endpoints = {f"{self.path}/{method.name}": _endpoint(front, name) for name, method in METHODS.items()}
         super().__init__(
-            service=service,
+            service=front,
             endpoints=lambda _: endpoints,
             read_max_bytes=MAX_REQUEST_BYTES,
             # Or a misspelt `filters` would search without them.
@@ -38,7 +36,8 @@ class ConnectService(ConnectASGIApplication[QueryService]):
         return f"/{SERVICE.full_name}"
 
 
-def _endpoint(method: Method, function: Callable[..., Any]) -> Any:
+def _endpoint(front: Front, name: str) -> Any:
+    method = METHODS[name]
     kinds: dict[str, tuple[StreamType, Callable[..., Any], Callable[..., Any]]] = {
         "unary_unary": (StreamType.UNARY, Endpoint.unary, _unary),
         "unary_stream": (StreamType.SERVER_STREAM, Endpoint.server_stream, _streaming),
@@ -53,35 +52,52 @@ def _endpoint(method: Method, function: Callable[..., Any]) -> Any:
         idempotency_level=IdempotencyLevel.UNKNOWN,  # POST only: any page can cause a GET
         stream_type=stream_type,
     )
-    return endpoint(info, adapt(function))
+    return endpoint(info, adapt(front, name))
 
 
-def _unary(method: Callable[..., Any]) -> Callable[..., Any]:
-    async def handle(message: Any, _: Call) -> Any:
+def _call(method: str, context: Context) -> Call:
+    milliseconds = context.timeout_ms
+    return Call(method, context.request_headers, None if milliseconds is None else milliseconds / 1000)
+
+
+def _unary(front: Front, method: str) -> Callable[..., Any]:
+    async def handle(message: Any, context: Context) -> Any:
         with _translating():
-            return await method(message)
+            return await front.answer(_call(method, context), message)
 
     return handle
 
 
-def _streaming(method: Callable[..., Any]) -> Callable[..., Any]:
-    async def handle(message: Any, call: Call) -> AsyncIterator[Any]:
-        trailers: dict[str, str] = {}
+def _streaming(front: Front, method: str) -> Callable[..., Any]:
+    async def handle(request: Any, context: Context) -> AsyncIterator[Any]:
+        call = _call(method, context)
         with _translating():
-            async with aclosing(method(message, trailers)) as replies:
+            async with aclosing(front.stream(call, _readable(request))) as replies:
                 async for reply in replies:
                     yield reply
-        call.response_trailers.update({key: value for key, value in trailers.items() if value})
+        context.response_trailers.update(call.trailers)
 
     return handle
+
+
+def _readable(request: Any) -> Any:
+    """A stream of requests that cannot be read is the caller's fault, not the server's."""
+
+    async def messages() -> AsyncIterator[Any]:
+        try:
+            async for message in request:
+                yield message
+        except ConnectError as error:
+            kind = Overloaded if error.code is Code.RESOURCE_EXHAUSTED else BadInput
+            raise kind(error.message) from error
+
+    return messages() if isinstance(request, AsyncIterable) else request
 
 
 @contextmanager
 def _translating() -> Iterator[None]:
     try:
         yield
-    except ConnectError:  # a stream of requests that could not be read
-        raise
     except Exception as error:
         code, message = status(error)
         raise ConnectError(Code[code.name], message) from error

@@ -1,43 +1,42 @@
-"""The gRPC server, with health and reflection, and the one place where errors become codes, for HTTP too."""
+"""The gRPC server, with health and reflection."""
 
-import logging
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from altquery.api.codes import status
+from altquery.api.exposure import address, cannot_listen
+from altquery.api.front import Call, Front
 from altquery.api.methods import METHODS, SERVICE
-from altquery.api.service import QueryService
-from altquery.errors import BadInput, DamagedBundle, NotFound, NotTrained, Unavailable
+from altquery.api.queue_gauge import gauging
+from altquery.settings import ListenSettings
 
 MAX_REQUEST_BYTES = 2 << 20
 GRACE_SECONDS = 5
 
-CODES: dict[type[Exception], grpc.StatusCode] = {
-    BadInput: grpc.StatusCode.INVALID_ARGUMENT,
-    NotFound: grpc.StatusCode.NOT_FOUND,
-    NotTrained: grpc.StatusCode.FAILED_PRECONDITION,
-    DamagedBundle: grpc.StatusCode.DATA_LOSS,
-    Unavailable: grpc.StatusCode.UNAVAILABLE,
-}
+Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
-Call: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
-_log = logging.getLogger(__name__)
+@dataclass(frozen=True)
+class Listening:
+    address: str
+    health: health.aio.HealthServicer
 
 
 @asynccontextmanager
-async def listening(service: QueryService, host: str, port: int) -> AsyncIterator[str]:
-    """Serves until the block ends, then drains. Gives the address; port 0 picks a free one."""
-    # With gRPC's default, a second server would share the port without a word.
-    options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", MAX_REQUEST_BYTES)]
-    server = grpc.aio.server(options=options)
+async def listening(front: Front) -> AsyncIterator[Listening]:
+    """Serves until the block ends, then drains."""
+    settings = front.settings
+    server = grpc.aio.server(options=_options(settings))
     handlers = {
         method.name: getattr(grpc, f"{method.kind}_rpc_method_handler")(
-            (_unary if method.kind == "unary_unary" else _streaming)(getattr(service, name)),
+            (_unary if method.kind == "unary_unary" else _streaming)(front, name),
             method.request.FromString,
             method.response.SerializeToString,
         )
@@ -49,57 +48,75 @@ async def listening(service: QueryService, host: str, port: int) -> AsyncIterato
     reflection.enable_server_reflection(
         [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
-    try:
-        port = server.add_insecure_port(address(host, port))
-    except RuntimeError as error:
-        raise cannot_listen(host, port, "--port") from error
+    port = _add_port(server, settings)
     await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-    await server.start()
-    try:
-        yield address(host, port)
-    finally:
-        await checks.enter_graceful_shutdown()
-        await server.stop(GRACE_SECONDS)
-
-
-def status(error: Exception) -> tuple[grpc.StatusCode, str]:
-    """What the caller is told. The cause of an unexpected error goes only to the log."""
-    if code := CODES.get(type(error)):
-        return code, str(error)[:1000]
-    _log.error("A call failed", exc_info=error)
-    return grpc.StatusCode.INTERNAL, "The server failed. Its log has the cause."
-
-
-def address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def cannot_listen(host: str, port: int, flag: str) -> BadInput:
-    return BadInput(f"Cannot listen on {address(host, port)}. If it is in use, choose another {flag}.")
-
-
-def _unary(method: Callable[..., Any]) -> Callable[..., Any]:
-    async def handle(message: Any, call: Call) -> Any:
+    async with gauging(server) as gauge:
+        front.overload.queue_wait = gauge.wait
+        await server.start()
         try:
-            return await method(message)
+            yield Listening(address(settings.host, port), checks)
+        finally:
+            await checks.enter_graceful_shutdown()
+            await server.stop(GRACE_SECONDS)
+
+
+def _options(settings: ListenSettings) -> list[tuple[str, int]]:
+    return [
+        # With gRPC's default, a second server would share the port without a word.
+        ("grpc.so_reuseport", int(settings.workers > 1)),
+        ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+        # Clients then look the name up again, and find new replicas. Open streams run on.
+        ("grpc.max_connection_age_ms", int(1000 * settings.max_connection_age)),
+        ("grpc.keepalive_time_ms", 60_000),  # frees the streams of a client that vanished
+    ]
+
+
+def _add_port(server: grpc.aio.Server, settings: ListenSettings) -> int:
+    where, authority = address(settings.host, settings.port), settings.tls_client_ca
+    try:
+        if not settings.tls_cert or not settings.tls_key:
+            return server.add_insecure_port(where)
+        pair = settings.tls_key.read_bytes(), settings.tls_cert.read_bytes()
+        credentials = grpc.ssl_server_credentials(
+            [pair], authority.read_bytes() if authority else None, bool(authority)
+        )
+        return server.add_secure_port(where, credentials)
+    except RuntimeError as error:
+        raise cannot_listen(settings.host, settings.port, "--port") from error
+
+
+def _call(method: str, context: Context) -> Call:
+    headers: Any = context.invocation_metadata() or ()
+    return Call(method, dict(headers), context.time_remaining())
+
+
+def _unary(front: Front, method: str) -> Callable[..., Any]:
+    async def handle(message: Any, context: Context) -> Any:
+        try:
+            return await front.answer(_call(method, context), message)
         except Exception as error:
-            await call.abort(*status(error))
+            await context.abort(*status(error))
 
     return handle
 
 
-def _streaming(method: Callable[..., Any]) -> Callable[..., Any]:
-    async def handle(message: Any, call: Call) -> None:
-        trailers: dict[str, str] = {}
+def _streaming(front: Front, method: str) -> Callable[..., Any]:
+    # A reader that takes nothing must not hold one of the places for calls.
+    longest = None if METHODS[method].kind == "stream_stream" else 2 * front.settings.deadline
+
+    async def handle(request: Any, context: Context) -> None:
+        call = _call(method, context)
         try:
             # Closed here, not by the garbage collector, so that decoding stops when the client leaves.
-            async with aclosing(method(message, trailers)) as replies:
+            async with asyncio.timeout(longest), aclosing(front.stream(call, request)) as replies:
                 async for reply in replies:
-                    await call.write(reply)
+                    await context.write(reply)
         except grpc.aio.InternalError:  # a write that found the client gone
             return
+        except TimeoutError:
+            await context.abort(grpc.StatusCode.DEADLINE_EXCEEDED, "The replies were not read in time.")
         except Exception as error:
-            await call.abort(*status(error))
-        call.set_trailing_metadata(tuple((key, value) for key, value in trailers.items() if value))
+            await context.abort(*status(error))
+        context.set_trailing_metadata(tuple(call.trailers.items()))
 
     return handle

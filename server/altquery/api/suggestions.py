@@ -7,6 +7,7 @@ from typing import TypeVar
 from altquery.api.requests import filters, past_queries
 from altquery.api.responses import add_hits
 from altquery.errors import BadInput
+from altquery.pipeline import Pipeline
 from altquery.request import Page, Request, at_most
 from altquery.suggest.complete import DEFAULT_LIMIT
 from altquery.suggest.pool import Suggestion
@@ -36,13 +37,13 @@ def with_suggestions(response: Response, suggestions: list[Suggestion], left_out
 
 
 async def preview_responses(
-    typist: Typist, keystroke: int, message: pb.PreviewRequest
+    pipeline: Pipeline, typist: Typist, keystroke: int, message: pb.PreviewRequest
 ) -> AsyncGenerator[pb.PreviewResponse, None]:
     try:
         hit_count = message.hit_count if message.HasField("hit_count") else DEFAULT_HITS
         at_most("The number of hits", hit_count, MAX_HITS)
         page = Page(hit_count, source_fields=tuple(message.source_fields))
-        async with aclosing(typist.answer(*prefix_request(message), page)) as replies:
+        async with aclosing(typist.answer(pipeline, *prefix_request(message), page)) as replies:
             async for reply in replies:
                 response = pb.PreviewResponse(keystroke=keystroke, final=reply.final)
                 add_hits(response.hits, reply.hits)

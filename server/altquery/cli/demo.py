@@ -29,11 +29,11 @@ def demo(once: bool, port: int | None, http_port: int | None) -> None:
     from tempfile import TemporaryDirectory
 
     from altquery.local.opensearch import local_opensearch
-    from altquery.serve import Addresses, serve
+    from altquery.serve import Started, serve
     from altquery_trainer.demo.build import build_demo
     from altquery_trainer.demo.simulate import SHOWCASE
 
-    async def present(addresses: Addresses) -> bool:
+    async def present(addresses: Started) -> bool:
         await asyncio.to_thread(_show_examples, addresses.grpc)
         if not once:
             click.echo(f"\nThe playground is at {addresses.http}")
@@ -61,7 +61,7 @@ def demo(once: bool, port: int | None, http_port: int | None) -> None:
 @contextmanager
 def holding_port(chosen: int | None, usual: int, option: str) -> Iterator[int]:
     """Keeps a port while the demo trains, so that the training is not lost to a clash at its end."""
-    from altquery.api.server import cannot_listen
+    from altquery.api.exposure import cannot_listen
 
     try:
         holder = socket.create_server((HOST, usual if chosen is None else chosen))

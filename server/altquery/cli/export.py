@@ -40,13 +40,16 @@ def export(
 ) -> None:
     """Write the learned rewrites of public queries."""
     import asyncio
+    from dataclasses import replace
 
     from altquery.bundle.store import read_bundle
     from altquery.serve import open_pipeline
     from altquery_trainer.share.rewrites import FORMATS, Rewrite, learned_rewrites
 
     async def find() -> list[Rewrite]:
-        async with open_pipeline(read_bundle(bundle), cluster, serving) as pipeline:
+        async with open_pipeline(
+            read_bundle(bundle), cluster, replace(serving, source_budget=60)
+        ) as pipeline:
             return await learned_rewrites(pipeline, tenant, limit, min_confidence)
 
     rewrites = asyncio.run(find())

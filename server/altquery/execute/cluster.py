@@ -1,9 +1,10 @@
 """The connection to OpenSearch."""
 
 import asyncio
+import math
 import ssl
-from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeAlias
 from urllib.parse import quote, unquote, urlsplit
 
@@ -11,13 +12,18 @@ import orjson
 from opensearchpy import AsyncHttpConnection, AWSV4SignerAsyncAuth
 from opensearchpy.exceptions import ConnectionError as NoConnection
 
-from altquery.errors import AltqueryError, BadInput, NotFound, Unavailable
+from altquery import allowance
+from altquery.breaker import Breaker
+from altquery.errors import AltqueryError, BadInput, NotFound, TooLate, Unavailable
+from altquery.observe.spans import trace_headers
 from altquery.settings import ClusterSettings
 
 Json: TypeAlias = dict[str, Any]
 
 CONNECTIONS = 64
 SCROLL_PAGE = 2000
+CHECK_SECONDS = 1.0  # a cluster that cannot say hello within this counts as down
+WAIT_SHARE = 0.9  # of the time that a call has left, so that it can still be told why it failed
 _EVERY_ERROR = range(300, 1000)  # read here, so that a search and an item of a multi-search fail alike
 _NDJSON = {"content-type": "application/x-ndjson"}
 
@@ -32,13 +38,17 @@ class Cluster:
     def __init__(self, settings: ClusterSettings) -> None:
         self._timeout = settings.opensearch_timeout
         self._connection = _connect(settings)
+        self._spare = _connect(settings)  # for the breaker's check, as the others may all be waiting
         self.url = self._connection.host  # without the password
+        self._breaker = Breaker(f"OpenSearch at {self.url}", self._greet, CHECK_SECONDS)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._breaker.close()
         await self._connection.close()
+        await self._spare.close()
 
     async def call(
         self,
@@ -49,21 +59,24 @@ class Cluster:
         patient: bool = False,
     ) -> Any:
         """One request. A list is sent as lines of JSON. Training and loading are `patient`."""
-        lines = isinstance(body, list)
+        headers = trace_headers() | (_NDJSON if isinstance(body, list) else {})
         data = _lines(body) if isinstance(body, list) else body and orjson.dumps(body)
         seconds = max(self._timeout, 120) if patient else self._timeout
+        if (left := WAIT_SHARE * allowance.seconds_left()) <= 0:
+            raise TooLate("The call's deadline passed before OpenSearch could be asked.")
+        if left < math.inf:  # with no deadline, as in training, waiting is better than failing
+            self._breaker.raise_if_open()
         try:
-            status, _, text = await self._connection.perform_request(
-                method, path, params, data or None, seconds, _EVERY_ERROR, _NDJSON if lines else None
-            )
+            # Giving up closes the connection, on which OpenSearch cancels the search.
+            with self._reaching(seconds := min(seconds, left)):
+                status, _, text = await self._connection.perform_request(
+                    method, path, params, data or None, seconds, _EVERY_ERROR, headers
+                )
             answer = orjson.loads(text)
-        except NoConnection as error:
-            late = isinstance(error.info, asyncio.TimeoutError)
-            cause = f"no answer within {seconds:g} s" if late else error.info
-            raise Unavailable(
-                f"OpenSearch at {self.url} cannot be reached ({cause}). "
-                "Name the cluster with --opensearch, or start one with `altquery opensearch`."
-            ) from error
+        except Unavailable:
+            if left < math.inf:
+                self._breaker.suspect()
+            raise
         except orjson.JSONDecodeError as error:
             raise self._failure(status, "its answer is not JSON") from error
         if status in _EVERY_ERROR:
@@ -100,6 +113,23 @@ class Cluster:
         finally:
             with suppress(AltqueryError, KeyError):  # it expires by itself
                 await self.call("DELETE", "/_search/scroll", {"scroll_id": answer["_scroll_id"]})
+
+    @contextmanager
+    def _reaching(self, seconds: float) -> Iterator[None]:
+        try:
+            yield
+        except NoConnection as error:
+            late = isinstance(error.info, asyncio.TimeoutError)
+            cause = f"no answer within {seconds:.3g} s" if late else error.info
+            raise Unavailable(
+                f"OpenSearch at {self.url} cannot be reached ({cause}). "
+                "Name the cluster with --opensearch, or start one with `altquery opensearch`."
+            ) from error
+
+    async def _greet(self) -> None:
+        """Any answer will do, even a refusal."""
+        with self._reaching(self._timeout):
+            await self._spare.perform_request("GET", "/", timeout=self._timeout, ignore=_EVERY_ERROR)
 
     def _failure(self, status: int, error: Json | str) -> AltqueryError:
         if status in (401, 403):

@@ -15,6 +15,7 @@ from altquery.errors import Unavailable
 from altquery.hosts.calls import MAX_BATCH, arguments
 from altquery.hosts.protocol import ExportedModel
 from altquery.hosts.torchscript import load, run
+from altquery.observe import metrics
 
 
 class EmbeddedHost:
@@ -103,6 +104,7 @@ class _Worker(threading.Thread):
             start += call.requests
 
     def _forward(self, batch: list[_Call]) -> list[Array]:
+        metrics.labelled(metrics.BATCH_SIZE, self.name).observe(sum(call.requests for call in batch))
         columns = zip(*(call.inputs for call in batch), strict=True)
         inputs = [torch.from_numpy(np.concatenate(column)) for column in columns]
         if self._device != "cpu":

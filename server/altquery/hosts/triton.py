@@ -21,6 +21,10 @@ _CHANNEL_OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),  # gRPC's own limit is two minutes
     ("grpc.use_local_subchannel_pool", 1),  # a new host does not inherit an old one's back-off
+    # A frozen replica is dropped. Only a call that has waited this long sends a ping.
+    ("grpc.keepalive_time_ms", 2000),
+    ("grpc.keepalive_timeout_ms", 1000),
+    ("grpc.http2.ping_timeout_ms", 1000),
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),
 ]

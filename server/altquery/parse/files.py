@@ -33,6 +33,7 @@ class Watched(Generic[T]):
         self._path, self._read = path, read
         self._checked, self._version = time.monotonic(), self._stamp()
         self._value = read(path)
+        self._edition = 0
 
     def current(self) -> T:
         if time.monotonic() - self._checked > CHECK_SECONDS:
@@ -41,9 +42,15 @@ class Watched(Generic[T]):
                 self._version = version
                 try:
                     self._value = self._read(self._path)
+                    self._edition += 1
                 except AltqueryError as error:
                     _log.warning("%s The version before it stays in force.", error)
         return self._value
+
+    def edition(self) -> int:
+        """Goes up whenever what it holds changes."""
+        self.current()
+        return self._edition
 
     def _stamp(self) -> tuple[int, ...]:
         try:

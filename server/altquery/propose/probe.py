@@ -9,7 +9,7 @@ from altquery.execute.results import logged_id
 from altquery.propose.context import Context
 from altquery.propose.gather import Vetted
 from altquery.trace import Trace
-from altquery.vet.admission import AdmissionCheck
+from altquery.vet.admission import AdmissionCheck, existence
 from altquery.vet.gate import Gate
 
 LEAST_CURRENCY = 0.02
@@ -22,6 +22,8 @@ class Probed:
     first: dict[str, float]  # the first results' ids, and their scores as shares of `scale`
     scale: float
     currency: float  # falls as more of the query is words that the index has gained since training
+    plainly_empty: bool
+    verdicts: dict[str, bool]  # whether each word that was asked about matches a document
 
 
 async def probe(
@@ -37,7 +39,9 @@ async def probe(
     target, unknown = scope.target, context.unknown_words
     body = {"query": query, "size": depth, "_source": target.id_field or False, "track_total_hits": False}
     check = word_check(context, gate, scope, vetted, unknown[:MOST_UNKNOWN_WORDS])
-    answer, *checked = await cluster.search(target.index, body, *check.bodies())
+    plain = _plain_check(context, scope)
+    answer, *checked = await cluster.search(target.index, body, *check.bodies(), *plain)
+    plainly_empty = bool(plain) and not checked.pop()["hits"]["total"]["value"]
     if is_partial(answer):
         trace.leave_out("shards")
     matching = check.read(checked).texts
@@ -57,7 +61,22 @@ async def probe(
     documents = context.parts.documents
     if context.past_row is not None and documents and all(key in documents.ids for key in first):
         gained = 0  # nothing new was found, so the query's own clicks still hold
-    return Probed(standing, first, scale, max(1 - 2 * gained, LEAST_CURRENCY))
+    verdicts = {word: word in matching for word in check.texts}
+    return Probed(
+        standing, first, scale, max(1 - 2 * gained, LEAST_CURRENCY), plainly_empty or not hits, verdicts
+    )
+
+
+def _plain_check(context: Context, scope: Scope) -> list[Json]:
+    """Asks whether the base query finds anything, unless one known word is enough to be sure."""
+    query, documents = context.query, context.parts.documents
+    if (
+        documents
+        and not (scope.restricts or scope.target.template)
+        and len(documents.vocabulary.content(query.words))
+    ):
+        return []
+    return [existence(scope.around(scope.target.base_query(query.typed)))]
 
 
 def word_check(

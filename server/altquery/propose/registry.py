@@ -49,6 +49,7 @@ SOURCES = {
 }
 
 ALWAYS = frozenset(name for name, source in SOURCES.items() if source.always)
+SLOW = frozenset(name for name, source in SOURCES.items() if source.slow)
 DEFAULT_MIX = Mix(
     {name: source.weight for name, source in SOURCES.items() if source.weight},
     {name: source.features for name, source in SOURCES.items() if source.features},

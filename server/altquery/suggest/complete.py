@@ -1,12 +1,12 @@
 """Suggest: one list from past queries and generated text, in steps that Preview can show one by one."""
 
-import asyncio
 import math
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import islice
 
+from altquery import allowance
 from altquery.decode.completer import CHAR_LSTM, Completer, PrefixMemory
 from altquery.decode.search import Generated
 from altquery.errors import NotFound, NotTrained, Unavailable
@@ -18,7 +18,7 @@ from altquery.suggest.live import leading_to_results
 from altquery.suggest.lookup import Candidate, completions, endings, mistyped
 from altquery.suggest.pool import Pool, Suggestion
 from altquery.suggest.table import Suggestions, fold
-from altquery.trace import Trace
+from altquery.trace import OPENSEARCH, SHED, Trace
 from altquery.understand.meaning import find_meaning
 from altquery.understand.thought import ENCODER
 from altquery.vet.privacy import EVERYONE
@@ -37,7 +37,6 @@ LIKELIEST_GUESS = 0.5  # all guessing
 SURE_ENOUGH = 0.06  # the decoder, which seldom improves on an ending that is this likely
 DECODED = 6  # texts asked of it
 
-OPENSEARCH = "opensearch"
 _NO_TABLES = Suggestions()
 
 
@@ -124,6 +123,9 @@ class Completion:
 
     async def _decode(self, completer: Completer, share: float) -> AsyncGenerator[None, None]:
         """Pauses once, when the likeliest text is in."""
+        if allowance.is_frugal():
+            self.left_out.append(SHED)
+            return
         with Trace(self._pipeline.settings.source_budget) as trace:
             earlier = (await self._task(trace))[-EARLIER_QUERIES:]
             texts = completer.complete(self._prefix, earlier=earlier, limit=DECODED, memory=self._memory)
@@ -172,10 +174,10 @@ class Completion:
         """At most one round trip."""
         unsure = self._unchecked()
         try:
-            async with asyncio.timeout(self._pipeline.settings.source_budget):
+            with allowance.only(self._pipeline.settings.source_budget):
                 scope = await self._pipeline.scope(self._request, None, Page())
                 leading = await leading_to_results(self._pipeline, self._request, scope, unsure)
-        except (Unavailable, NotFound, TimeoutError):
+        except (Unavailable, NotFound):
             self.left_out.append(OPENSEARCH)
         else:
             self._leads |= {text: text in leading for text in unsure}

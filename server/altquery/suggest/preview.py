@@ -13,9 +13,10 @@ from altquery.execute.results import Hit
 from altquery.pipeline import Pipeline
 from altquery.request import MAX_QUERY_LENGTH, Page, Request
 from altquery.search import search
-from altquery.suggest.complete import OPENSEARCH, Completion
+from altquery.suggest.complete import Completion
 from altquery.suggest.load import PAUSE, Load
 from altquery.suggest.pool import Suggestion
+from altquery.trace import OPENSEARCH
 
 Key = TypeVar("Key")
 Out = TypeVar("Out")
@@ -35,19 +36,21 @@ class Reply:
 class Typist:
     """What one stream carries from a keystroke to the next: the model's state, and the last hits."""
 
-    def __init__(self, pipeline: Pipeline, load: Load) -> None:
-        self._pipeline, self._load = pipeline, load
+    def __init__(self, load: Load) -> None:
+        self._load = load
         self._memory = PrefixMemory()
-        self._searched: tuple[Request, Page] | None = None
+        self._searched: tuple[str, Request, Page] | None = None
         self._hits: Sequence[Hit] = ()
         self._stale_at = 0.0
 
-    async def answer(self, request: Request, limit: int, page: Page) -> AsyncGenerator[Reply, None]:
+    async def answer(
+        self, pipeline: Pipeline, request: Request, limit: int, page: Page
+    ) -> AsyncGenerator[Reply, None]:
         """A reply whenever the list changes, and a final one. A page of size 0 skips the search."""
         sent: list[Suggestion] = []
         admitted = False
         with self._load.answering():
-            async with aclosing(self._work(request, limit, page)) as drafts:
+            async with aclosing(self._work(pipeline, request, limit, page)) as drafts:
                 async for draft, slow_ahead in drafts:
                     if draft.final or draft.suggestions != sent:
                         yield draft
@@ -59,10 +62,10 @@ class Typist:
                     admitted |= bool(sent) or slow_ahead
 
     async def _work(
-        self, request: Request, limit: int, page: Page
+        self, pipeline: Pipeline, request: Request, limit: int, page: Page
     ) -> AsyncGenerator[tuple[Reply, bool], None]:
         """The answer so far before each piece of work, and whether that work is slow."""
-        completion = Completion(self._pipeline, request, limit, self._memory)
+        completion = Completion(pipeline, request, limit, self._memory)
         shown: list[Suggestion] = []
         async with aclosing(completion.steps()) as steps:
             async for slow_ahead in steps:
@@ -70,24 +73,26 @@ class Typist:
                 yield Reply(shown, completion.left_out), slow_ahead
         reply = Reply(completion.shown(limit), completion.left_out)
         best = reply.suggestions[0].text if reply.suggestions else request.query
-        if page.size and best.strip() and self._pipeline.targets.main:
+        if page.size and best.strip() and pipeline.targets.main:
             wanted = replace(request, query=best[:MAX_QUERY_LENGTH]), page
-            if wanted == self._searched and monotonic() < self._stale_at:
+            if (pipeline.bundle.id, *wanted) == self._searched and monotonic() < self._stale_at:
                 reply = replace(reply, hits=self._hits)
             else:
                 yield reply, True
-                hits, missed = await self._search(*wanted)
+                hits, missed = await self._search(pipeline, *wanted)
                 reply = replace(reply, hits=hits, left_out=list(dict.fromkeys([*reply.left_out, *missed])))
         yield replace(reply, final=True), False
 
-    async def _search(self, request: Request, page: Page) -> tuple[Sequence[Hit], list[str]]:
+    async def _search(
+        self, pipeline: Pipeline, request: Request, page: Page
+    ) -> tuple[Sequence[Hit], list[str]]:
         try:
-            results = await search(self._pipeline, request, page)
+            results = await search(pipeline, request, page, cached=True)
         except (Unavailable, NotFound):
             return (), [OPENSEARCH]
         if not (left_out := results.rewritten.trace.left_out):
             self._searched, self._hits, self._stale_at = (
-                (request, page),
+                (pipeline.bundle.id, request, page),
                 results.hits,
                 monotonic() + HITS_KEEP,
             )

@@ -811,7 +811,7 @@ class SearchResponse(_message.Message):
 
     @_builtins.property
     def left_out(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What was left out: sources by name, or `shards` when OpenSearch's own answer was partial."""
+        """What was left out: sources by name, `overload`, or `shards` when OpenSearch's own answer was partial."""
 
     @_builtins.property
     def facets(self) -> _containers.RepeatedCompositeFieldContainer[Global___Facet]:
@@ -1263,6 +1263,7 @@ class ClassifyRequest(_message.Message):
     URL_FIELD_NUMBER: _builtins.int
     NO_CACHE_FIELD_NUMBER: _builtins.int
     TENANT_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """What was typed."""
     url: _builtins.str
@@ -1271,6 +1272,10 @@ class ClassifyRequest(_message.Message):
     """Do not answer from a cache."""
     tenant: _builtins.str
     """Required by a bundle that was trained with a tenant column."""
+    @_builtins.property
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Filter]:
+        """A category of the index is given only if a document that these admit has it."""
+
     def __init__(
         self,
         *,
@@ -1278,10 +1283,11 @@ class ClassifyRequest(_message.Message):
         url: _builtins.str = ...,
         no_cache: _builtins.bool = ...,
         tenant: _builtins.str = ...,
+        filters: _abc.Iterable[Global___Filter] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["no_cache", b"no_cache", "query", b"query", "tenant", b"tenant", "url", b"url"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filters", b"filters", "no_cache", b"no_cache", "query", b"query", "tenant", b"tenant", "url", b"url"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

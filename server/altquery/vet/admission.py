@@ -9,6 +9,11 @@ from altquery.execute.cluster import Json
 from altquery.execute.results import logged_id
 
 
+def existence(query: Json) -> Json:
+    """The cheapest search that tells whether anything matches."""
+    return {"query": query, "size": 0, "terminate_after": 1}
+
+
 @dataclass(frozen=True)
 class Admitted:
     texts: frozenset[str] = frozenset()
@@ -29,7 +34,7 @@ class AdmissionCheck:
         target = self.scope.target
         exists = [target.all_words(text) for text in self.texts]
         exists += [target.in_category(self.category)] if self.category else []
-        bodies: list[Json] = [{"query": self._within(q), "size": 0, "terminate_after": 1} for q in exists]
+        bodies: list[Json] = [existence(self._within(query)) for query in exists]
         if self.ids:
             query = self._within(target.having_ids(list(self.ids)))
             bodies.append({"query": query, **target.one_hit_each(len(self.ids))})

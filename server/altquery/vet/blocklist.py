@@ -44,6 +44,9 @@ class Blocklist:
         self._team = Watched(path, _read) if path else None
         self._obscene = _obscenities()
 
+    def edition(self) -> int:
+        return self._team.edition() if self._team else 0
+
     def blocks(
         self, text: Sequence[str], typed: Sequence[str], indexed: Callable[[str], bool] = lambda _: False
     ) -> bool:

@@ -7,7 +7,7 @@ from altquery.api.http_server import listening_http
 from altquery.api.service import QueryService
 from altquery.serve import open_pipeline
 from altquery.settings import ServeSettings
-from harness import PATIENT
+from harness import PATIENT, front
 
 
 @asynccontextmanager
@@ -15,7 +15,7 @@ async def serving_http(shop, service=QueryService, bundle=None, cluster=None, ex
     chosen = ServeSettings(source_budget=PATIENT, **settings)
     async with (
         open_pipeline(bundle or shop.bundle, cluster or shop.cluster, chosen) as pipeline,
-        listening_http(service(pipeline), "127.0.0.1", 0, examples) as url,
+        listening_http(front(service(pipeline)), examples) as url,
     ):
         yield url
 

@@ -10,9 +10,10 @@ from connectrpc.code import Code
 from google.protobuf.json_format import MessageToDict
 from starlette.datastructures import Headers
 
+from altquery.api.codes import CODES
 from altquery.api.http_guard import refusal
 from altquery.api.methods import LEFT_OUT, METHODS, SERVICE
-from altquery.api.server import CODES, MAX_REQUEST_BYTES
+from altquery.api.server import MAX_REQUEST_BYTES
 from altquery.api.service import QueryService
 from altquery.settings import ClusterSettings
 from altquery.v1 import query_pb2 as pb

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from altquery.api.http_server import listening_http
 from altquery.cli.demo import demo, holding_port
 from altquery.errors import BadInput
+from harness import front
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_http_is_not_imported_until_it_is_asked_for():
 
 async def test_a_taken_port_names_its_flag(taken_port):
     with pytest.raises(BadInput, match="--http-port"):
-        async with listening_http(None, "127.0.0.1", taken_port):
+        async with listening_http(front(None, http_port=taken_port)):
             pass
 
 

@@ -94,7 +94,7 @@ def test_a_crowded_server_answers_at_once_and_leaves_the_rest_for_a_pause(client
     async def type_one(prefix):
         crowded = Load()
         crowded.admits = lambda: False
-        async for reply in Typist(client.pipeline, crowded).answer(Request(prefix), 10, Page(1)):
+        async for reply in Typist(crowded).answer(client.pipeline, Request(prefix), 10, Page(1)):
             happened.append("hits" if reply.hits else "suggestions")
 
     monkeypatch.setattr(preview, "sleep", pause)

@@ -10,14 +10,13 @@ import numpy as np
 from altquery.bundle.past_queries import PastQueries
 from altquery.bundle.ragged import values_for
 from altquery.errors import NotTrained, Unavailable
+from altquery.expand import expand
 from altquery.parse.words import join, words
 from altquery.pipeline import Pipeline
 from altquery.request import Request
-from altquery.trace import Trace
 from altquery_trainer.progress import track
 from altquery_trainer.share.spreadsheet import write_csv
 
-PATIENCE = 60.0
 MOST_EACH = 3
 
 
@@ -46,14 +45,12 @@ async def learned_rewrites(
         request = Request(past.texts[row], tenant=tenant)
         if pipeline.blocklist.blocks(words(request.query), []):
             continue
-        with Trace(PATIENCE) as trace:
-            found = [
-                each async for each in pipeline.expand(request, trace) if each.confidence >= least_confidence
-            ]
-        if trace.left_out:
-            raise Unavailable(
-                f"The rewrites would be incomplete: no answer from {', '.join(trace.left_out)}."
-            )
+        left_out: list[str] = []
+        found = [
+            each async for each in expand(pipeline, request, left_out) if each.confidence >= least_confidence
+        ]
+        if left_out:
+            raise Unavailable(f"The rewrites would be incomplete: no answer from {', '.join(left_out)}.")
         for each in sorted(found, key=lambda each: -each.confidence)[:MOST_EACH]:
             text, clicks = each.alternative.text, round(float(past.click_counts[row]), 1)
             shared = _shared_clicks(past, row, past.row(tenant, text))

@@ -1,0 +1,45 @@
+"""Measures how long calls wait inside gRPC.
+
+grpc.aio hands over one call every other turn of the event loop. When the CPU is short, the rest queue where
+no count of open calls can see them. So the server sends itself empty calls through the same queue.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from tempfile import TemporaryDirectory
+from time import monotonic
+
+import grpc
+
+CALLS_BETWEEN, SECONDS_BETWEEN = 8, 0.025  # at least, so that measuring costs little
+_PATH = "/grpc.health.v1.Health/Check"
+
+
+class QueueGauge:
+    def __init__(self, channel: grpc.aio.Channel) -> None:
+        self._ping: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(_PATH)
+        self._sent: dict[object, float] = {}  # oldest first
+        self._calls, self._last = 0, 0.0
+
+    def wait(self) -> float:
+        """Of the call that has just arrived: it was in the queue before every ping that still is."""
+        now = monotonic()
+        self._calls += 1
+        if self._calls >= CALLS_BETWEEN and now - self._last >= SECONDS_BETWEEN:
+            self._calls, self._last = 0, now
+            call = self._ping(b"")
+            self._sent[call] = now
+            call.add_done_callback(self._answered)
+        return now - next(iter(self._sent.values()), now)
+
+    def _answered(self, call: object) -> None:
+        del self._sent[call]
+
+
+@asynccontextmanager
+async def gauging(server: grpc.aio.Server) -> AsyncIterator[QueueGauge]:
+    """Before the server starts. The socket is in a folder that only this user can enter."""
+    with TemporaryDirectory(prefix="altquery-") as folder:
+        server.add_insecure_port(address := f"unix:{folder}/queue")
+        async with grpc.aio.insecure_channel(address) as channel:
+            yield QueueGauge(channel)
