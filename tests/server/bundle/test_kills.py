@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -37,6 +39,13 @@ while line := sys.stdin.readline():
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
+
+
+@pytest.fixture
+def tmp_path():
+    """In memory where possible: a disk would take most of the time, and makes no difference to a kill."""
+    with TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as folder:
+        yield Path(folder)
 
 
 def kills(action, source, target):

@@ -52,7 +52,7 @@ def find_held_out(
     scorable = pl.col("document").is_not_null() if rows["document"].count() else pl.lit(True)
 
     if log_digest(rows) != bundle.report.log_digest:
-        new, method = _new_rows(bundle, rows)
+        new, method = new_rows(bundle, rows)
         marked = marked.with_columns(held=new)
         if marked.select((pl.col("held") & scorable).any()).item():
             return HeldOut(
@@ -80,20 +80,7 @@ def was_logged(parts: Parts, query: str) -> bool:
     return bool(parts.privacy.queries.has([" ".join(words(normalise(query)))])[0])
 
 
-async def _read(
-    parts: Parts, data: DataSettings, index: IndexSettings, reading: ReadSettings, settings: ClusterSettings
-) -> tuple[pl.DataFrame, Snapshot | None]:
-    async with Cluster(settings) as cluster:
-        rows = (await read_clean_log(cluster, data, reading)).rows
-        if rows.is_empty():
-            raise BadInput("The log has no usable row.")
-        if not parts.target:
-            return rows, None
-        target = replace(parts.target, index=index.index, mapping=await read_mapping(cluster, index.index))
-        return rows, await read_snapshot(cluster, target, url_field(target.mapping, index))
-
-
-def _new_rows(bundle: Bundle, rows: pl.DataFrame) -> tuple[pl.Expr, str]:
+def new_rows(bundle: Bundle, rows: pl.DataFrame) -> tuple[pl.Expr, str]:
     """Marks the rows that cannot have been trained on, and says how that is known."""
     if not bundle.report.counts.get("log rows"):
         return pl.lit(True), "the bundle was trained without a log."
@@ -107,6 +94,27 @@ def _new_rows(bundle: Bundle, rows: pl.DataFrame) -> tuple[pl.Expr, str]:
     )
 
 
+def inputs_with(rows: pl.DataFrame, inputs: Inputs, data: DataSettings, cluster: ClusterSettings) -> Inputs:
+    """As if the log had only these rows: one that is held out must not even make a query public."""
+    rows = mark_public(rows, data.min_users).with_columns(recency(rows, data.half_life))
+    if not inputs.snapshot:
+        return replace(inputs, rows=rows)
+    return replace(inputs, rows=rows, top_results=asyncio.run(_top_results(cluster, inputs.snapshot, rows)))
+
+
+async def _read(
+    parts: Parts, data: DataSettings, index: IndexSettings, reading: ReadSettings, settings: ClusterSettings
+) -> tuple[pl.DataFrame, Snapshot | None]:
+    async with Cluster(settings) as cluster:
+        rows = (await read_clean_log(cluster, data, reading)).rows
+        if rows.is_empty():
+            raise BadInput("The log has no usable row.")
+        if not parts.target:
+            return rows, None
+        target = replace(parts.target, index=index.index, mapping=await read_mapping(cluster, index.index))
+        return rows, await read_snapshot(cluster, target, url_field(target.mapping, index))
+
+
 def _train_like(
     bundle: Bundle,
     rows: pl.DataFrame,
@@ -115,12 +123,9 @@ def _train_like(
     cluster: ClusterSettings,
     out: Path,
 ) -> Bundle:
-    # Worked out anew: a held-out row must not even make a query public.
-    rows = mark_public(rows, data.min_users).with_columns(recency(rows, data.half_life))
-    results = (
-        asyncio.run(_top_results(cluster, snapshot, rows)) if snapshot else top_results.SCHEMA.to_frame()
-    )
-    inputs = Inputs(rows, snapshot, results, None, None, {}, bundle.parts.privacy.by_tenant)
+    by_tenant = bundle.parts.privacy.by_tenant
+    inputs = Inputs(rows, snapshot, top_results.SCHEMA.to_frame(), None, None, {}, by_tenant)
+    inputs = inputs_with(rows, inputs, data, cluster)
     names = bundle.settings.keys() & {field.name for field in fields(ModelSettings)}
     train(inputs, data, ModelSettings(**{name: bundle.settings[name] for name in names}), cluster, out)
     return read_bundle(out)

@@ -1,4 +1,4 @@
-"""The options of `altquery eval`."""
+"""The options of `altquery eval`, and of the comparison in `altquery retrain`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,3 +27,10 @@ class EvalSettings:
             raise BadInput("Judge by a log or by --qrels, not both at once.")
         if not (self.queries or has_log or self.prefixes):
             raise BadInput("There is nothing to score. Give --log, --queries with --qrels, or --prefixes.")
+
+
+@dataclass(frozen=True)
+class ContestSettings:
+    tolerance: float = option(
+        0.01, "A fall in nDCG@10, or in suggestions' MRR@10, that still counts as no worse.", at_least=0
+    )
