@@ -16,13 +16,14 @@ from altquery_trainer.clean.people import mark_public
 from altquery_trainer.clean.recency import recency
 from altquery_trainer.index import top_results
 from altquery_trainer.index.snapshot import Snapshot, read_index
-from altquery_trainer.progress import say
+from altquery_trainer.progress import finished, say
 from altquery_trainer.read.labels import read_intents, read_tasks
 from altquery_trainer.read.log import Log, combine, read_logs, read_ubi_records
 from altquery_trainer.read.rows import CLICKED
 from altquery_trainer.read.settings import ReadSettings
 from altquery_trainer.read.summary import LogSummary, summarise
 from altquery_trainer.settings import DataSettings, IndexSettings
+from altquery_trainer.shards import SHARD_ROWS, in_shards
 
 UBI_INDICES = ("ubi_queries", "ubi_events")
 
@@ -51,6 +52,7 @@ async def read_inputs(
         if (data.log or data.ubi) and log.rows.is_empty():
             raise BadInput(f"The log has no usable row. Skipped: {_reasons(log) or 'none'}.")
         snapshot = await read_index(cluster, index, reading.tenant_column) if index.index else None
+        finished("read the index")
         rows = resolve_clicks(log.rows, *((snapshot.ordered_ids, snapshot.urls) if snapshot else ([], {})))
         rows = mark_public(rows, data.min_users).with_columns(recency(rows, data.half_life))
         results = (
@@ -63,6 +65,7 @@ async def read_inputs(
     if len(rows) and snapshot and snapshot.target.tenant_field and not reading.tenant_column:
         raise BadInput("With --tenant-field, name the log's column of tenants with --tenant-column.")
     by_tenant = bool(reading.tenant_column or (snapshot and snapshot.target.tenant_field))
+    finished("match clicks, find public queries")
     return Inputs(rows, snapshot, results, intents, tasks, synonyms, by_tenant)
 
 
@@ -78,17 +81,28 @@ async def inspect_log(
 
 
 async def read_clean_log(cluster: Cluster, data: DataSettings, reading: ReadSettings) -> Log:
+    log = clean(await _read_log(cluster, data, reading))
+    finished("clean the log")
+    return log
+
+
+async def _read_log(cluster: Cluster, data: DataSettings, reading: ReadSettings) -> Log:
     logs = [read_logs(data.log, reading)] if data.log else []
     if data.ubi:
         queries, events = [[hit["_source"] async for hit in cluster.scroll(name, {})] for name in UBI_INDICES]
         logs.append(read_ubi_records(queries, events, reading))
-    return clean(combine(logs))
+    finished("read the log")
+    return combine(logs)
 
 
 def log_digest(rows: pl.DataFrame) -> str:
     """The same for the same searches and clicks, in any order."""
     columns = ("tenant", "query", "doc_id", "url")
-    return sha256(rows.group_by(columns).len().sort(columns).write_csv().encode()).hexdigest()[:16]
+    counts = in_shards(rows.select(columns), "query", lambda shard: shard.group_by(columns).len())
+    digest = sha256(counts.clear().write_csv().encode())
+    for some in counts.sort(columns).iter_slices(SHARD_ROWS):
+        digest.update(some.write_csv(include_header=False).encode())
+    return digest.hexdigest()[:16]
 
 
 def say_skipped(log: Log) -> None:
@@ -101,7 +115,7 @@ def _reasons(log: Log) -> str:
 
 
 def _describe(log: Log, rows: pl.DataFrame, snapshot: Snapshot | None, min_users: int) -> None:
-    public = rows.filter("public")["query"].n_unique()
+    public = rows["query"].filter(rows["public"]).n_unique()
     say(f"Read {len(rows):,} rows of the log: {rows['query'].n_unique():,} queries, {public:,} public.")
     say_skipped(log)
     if min_users > 1 and not rows["person"].count() and not rows["count"].count():

@@ -52,6 +52,11 @@ class ModelSettings:
     effort: float = option(
         1.0, "Scales every model's training steps. Lower is quicker and worse.", at_least=0.001
     )
+    time_budget: float = option(
+        7200.0,
+        "Seconds to fit the models and weights in. Reading and building tables come on top.",
+        at_least=1,
+    )
     pretrained: str = option(
         "sentence-transformers/all-MiniLM-L6-v2",
         "Sentence encoder, for --intents or with no --index: a Hugging Face name, a folder or 'none'.",

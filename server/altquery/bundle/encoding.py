@@ -54,6 +54,6 @@ def _open(path: Path) -> Any:
     if path.suffix == ".npz":
         return load_npz(path)
     if path.suffix == ".faiss":
-        return faiss.read_index(str(path))
+        return faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
     # A plain view of the map: numpy's memmap class makes every slice slow.
     return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))

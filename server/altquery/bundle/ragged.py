@@ -1,5 +1,7 @@
 """Rows of uneven length. On the request path this is several times quicker than a scipy matrix."""
 
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +14,14 @@ from altquery.arrays import Floats, Ints
 class Ragged:
     offsets: Ints
     items: Ints
+
+    @staticmethod
+    def from_rows(rows: Iterable[Iterable[int]]) -> "Ragged":
+        offsets, items = array("q", [0]), array("i")
+        for row in rows:
+            items.extend(row)
+            offsets.append(len(items))
+        return Ragged(np.asarray(offsets, np.int64), np.asarray(items, np.int32))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

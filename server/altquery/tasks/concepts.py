@@ -50,6 +50,10 @@ def concepts_of(table: ConceptTable, words: Sequence[str]) -> Concepts:
     return _unit(_sum(map(_unit, supported)))
 
 
+def cosine(one: Concepts, other: Concepts) -> float:
+    return sum(one[concept] * other[concept] for concept in one.keys() & other.keys())
+
+
 def _senses(table: ConceptTable, term: str) -> Concepts:
     row = table.terms[term]
     start, end = table.weights.indptr[row : row + 2].tolist()

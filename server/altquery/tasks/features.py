@@ -12,7 +12,7 @@ from rapidfuzz.process import cdist
 from scipy.sparse import csr_array
 
 from altquery.arrays import Array, Floats, Ints
-from altquery.tasks.concepts import Concepts
+from altquery.tasks.concepts import Concepts, cosine
 from altquery.tasks.history import History
 
 GRAM_SIZES = range(1, 6)
@@ -45,17 +45,10 @@ class Overlaps:
 
     @classmethod
     def of(cls, history: History) -> Self:
-        # Without spaces, `face book` has the characters of `facebook`.
-        forms = (list(map(tuple, history.words)), list(map("".join, history.words)))
-        grams = [
-            [{text[start : start + size] for start in range(len(text) - size + 1)} for text in texts]
-            for texts in forms
-            for size in GRAM_SIZES
-        ]
-        spaced = [" ".join(text)[:_EDITED_CHARACTERS] for text in history.words]
+        spaced = list(map(edited_text, history.words))
         return cls(
             history,
-            _shared_counts(grams),
+            _shared_counts(gram_sets(history.words)),
             cdist(spaced, spaced, scorer=Levenshtein.normalized_similarity),
             _cosines(history.concepts),
             history.vectors @ history.vectors.T,
@@ -66,18 +59,54 @@ class Overlaps:
         cells = left * len(self.history) + right
         shared = self.grams.reshape(len(_GRAMS), -1).take(cells, axis=1).astype(np.float32)
         sizes = np.maximum(self.grams.diagonal(0, 1, 2), 1).astype(np.float32)
-        left_sizes, right_sizes = sizes.take(left, axis=1), sizes.take(right, axis=1)
-        return np.concatenate(
-            [
-                shared / (left_sizes + right_sizes - shared),
-                shared / np.minimum(left_sizes, right_sizes),
-                self.edits.take(cells)[None],
-                np.fmax(_SCALES / (_SCALES + self.history.seconds.take(cells)), 0),
-                1 / self.history.steps.take(cells)[None],
-                self.concepts.take(cells)[None],
-                self.thoughts.take(cells)[None],
-            ]
+        return pair_features(
+            shared,
+            (sizes.take(left, axis=1), sizes.take(right, axis=1)),
+            edits=self.edits.take(cells),
+            seconds=self.history.seconds.take(cells),
+            steps=self.history.steps.take(cells),
+            concepts=self.concepts.take(cells),
+            thoughts=self.thoughts.take(cells),
         )
+
+
+def gram_sets(texts: Sequence[Sequence[str]]) -> list[list[set[Hashable]]]:
+    """For each kind of n-gram, those of each text's words."""
+    # Without spaces, `face book` has the characters of `facebook`.
+    forms = (list(map(tuple, texts)), list(map("".join, texts)))
+    return [
+        [{text[start : start + size] for start in range(len(text) - size + 1)} for text in form]
+        for form in forms
+        for size in GRAM_SIZES
+    ]
+
+
+def edited_text(words: Sequence[str]) -> str:
+    return " ".join(words)[:_EDITED_CHARACTERS]
+
+
+def pair_features(
+    shared: Floats,
+    sizes: tuple[Floats, Floats],
+    *,
+    edits: Floats,
+    seconds: Floats,
+    steps: Floats,
+    concepts: Floats,
+    thoughts: Floats,
+) -> Floats:
+    """[FEATURES, pairs]. `shared` and each side's `sizes`, at least 1, count n-grams: [kinds, pairs]."""
+    return np.concatenate(
+        [
+            shared / (sizes[0] + sizes[1] - shared),
+            shared / np.minimum(*sizes),
+            edits[None],
+            np.fmax(_SCALES / (_SCALES + seconds), 0),
+            1 / steps[None],
+            concepts[None],
+            thoughts[None],
+        ]
+    )
 
 
 def _shared_counts(kinds: Sequence[Sequence[Set[Hashable]]]) -> Array:
@@ -91,10 +120,7 @@ def _shared_counts(kinds: Sequence[Sequence[Set[Hashable]]]) -> Array:
 def _cosines(texts: Sequence[Concepts]) -> Floats:
     if len(texts) > _FEW_TEXTS:
         return _products(texts, np.array([weight for text in texts for weight in text.values()]))
-    cosines = [
-        sum(one[concept] * other[concept] for concept in one.keys() & other.keys())
-        for one, other in combinations_with_replacement(texts, 2)
-    ]
+    cosines = [cosine(one, other) for one, other in combinations_with_replacement(texts, 2)]
     return np.array(cosines, np.float32).take(_triangle_places(len(texts)))
 
 

@@ -39,7 +39,7 @@ class History:
         times = [q.time if q.time is not None and math.isfinite(q.time) else math.nan for q in queries]
         in_order = numbers[_time_order(times)]
         timeline = in_order[np.append(True, in_order[1:] != in_order[:-1])]
-        parts = [words(_ADDRESS_PARTS.sub(" ", text[:MAX_CHARACTERS])) for text in texts]
+        parts = list(map(compared_words, texts))
         text_vectors = np.empty((len(texts), vectors.shape[1]), np.float32)
         text_vectors[numbers] = vectors
         return cls(
@@ -60,6 +60,10 @@ class History:
         texts = np.arange(len(self))
         left, right = np.nonzero(texts[:, None] < texts)
         return left, right
+
+
+def compared_words(text: str) -> list[str]:
+    return words(_ADDRESS_PARTS.sub(" ", text[:MAX_CHARACTERS]))
 
 
 def _time_order(times: Sequence[float]) -> list[int]:

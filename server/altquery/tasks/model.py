@@ -25,10 +25,16 @@ class TaskModel:
 
 
 def similarity(model: TaskModel, overlaps: Overlaps, left: Ints, right: Ints) -> Floats:
-    logits = np.empty((2, len(left)), np.float32)
+    found = np.empty(len(left), np.float32)
     for start in range(0, len(left), _PAIRS_AT_ONCE):
         some = slice(start, start + _PAIRS_AT_ONCE)
-        logits[:, some] = model.weights @ overlaps.features(left[some], right[some])
-    timed, untimed = logits + model.biases[:, None]
-    probabilities: Floats = expit(np.where(np.isnan(overlaps.history.seconds[left, right]), untimed, timed))
-    return probabilities
+        pairs = left[some], right[some]
+        found[some] = probabilities(model, overlaps.features(*pairs), overlaps.history.seconds[pairs])
+    return found
+
+
+def probabilities(model: TaskModel, features: Floats, seconds: Floats) -> Floats:
+    """From [FEATURES, pairs], and the time between each pair's queries or NaN."""
+    timed, untimed = (model.weights @ features).astype(np.float32, copy=False) + model.biases[:, None]
+    found: Floats = expit(np.where(np.isnan(seconds), untimed, timed))
+    return found

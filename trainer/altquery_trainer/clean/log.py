@@ -21,8 +21,9 @@ _time, _query, _actor = pl.col("time"), pl.col("query"), pl.col("_actor")
 
 def clean(log: Log) -> Log:
     """The log sorted by user and time, with `session_number` and `weight`."""
-    skipped = Counter(log.skipped)
-    rows = drop(log.rows, _query.str.contains(_WILDCARD), "wildcards", skipped)
+    rows, columns, skipped = log.rows, log.columns, Counter(log.skipped)
+    del log  # or a long log would stay in memory in its first order too
+    rows = drop(rows, _query.str.contains(_WILDCARD), "wildcards", skipped)
     rows = _by_actor_and_time(rows)
     if rows.select((_actor.is_not_null() & _time.is_not_null()).any()).item():
         rows = drop(rows, _duplicates(rows), "duplicate events", skipped)
@@ -31,15 +32,19 @@ def clean(log: Log) -> Log:
         rows = drop(rows, _actor.is_in(_bots(rows).implode()), "bots", skipped)
     correction = pl.col("position").cast(pl.Float64).sqrt().clip(1, LARGEST_POSITION_WEIGHT).fill_null(1)
     rows = rows.with_columns(session_number=_sessions(rows), weight=pl.col("count").fill_null(1) * correction)
-    return Log(rows.drop("_actor"), log.columns, dict(skipped))
+    return Log(rows.drop("_actor"), columns, dict(skipped))
 
 
 def _by_actor_and_time(rows: pl.DataFrame) -> pl.DataFrame:
     """`_actor` numbers the users, and the sessions that have no user."""
-    who = pl.coalesce("user", "session")
-    keys = rows.select(anonymous=pl.col("user").is_null(), who=who, time="time")
+    who = rows.select(pl.coalesce("user", "session")).to_series()
+    # Numbers sort many times faster than the ids that they stand for.
+    ids = who.drop_nulls().unique().sort()
+    numbers = who.replace_strict(ids, pl.int_range(len(ids), dtype=pl.UInt32, eager=True), default=None)
+    keys = rows.select(anonymous=pl.col("user").is_null(), who=numbers, time="time")
     order = keys.select(pl.arg_sort_by(keys.columns, nulls_last=True, maintain_order=True)).to_series()
-    return rows[order].with_columns(_actor=pl.when(who.is_not_null()).then(who.rle_id()))
+    numbers = numbers[order]
+    return rows[order].with_columns(_actor=pl.when(numbers.is_not_null()).then(numbers.rle_id()))
 
 
 def _duplicates(rows: pl.DataFrame) -> pl.Series:

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from altquery_trainer.shards import in_shards
+
 QUERY = ("tenant", "query")
 
 _DAY = pl.col("time").dt.date().cast(pl.String)
@@ -16,8 +18,15 @@ def mark_public(rows: pl.DataFrame, min_users: int) -> pl.DataFrame:
         people.append(sign.filter(unsigned).drop_nulls().n_unique().cast(pl.Float64))
         unsigned &= sign.is_null()
     people.append(pl.col("count").filter(unsigned).sum())
-    public = rows.group_by(QUERY).agg(public=pl.max_horizontal(people) >= min_users)
-    return rows.with_columns(person=pl.coalesce(_SIGNS)).join(public, QUERY, maintain_order="left")
+    is_public = pl.max_horizontal(people) >= min_users
+
+    def public_rows(shard: pl.DataFrame) -> pl.DataFrame:
+        public = shard.group_by(QUERY).agg(public=is_public).filter("public")
+        return shard.join(public, QUERY, "semi").select("row")
+
+    found = in_shards(rows.with_row_index("row"), "query", public_rows)["row"]
+    public = pl.repeat(False, len(rows), eager=True).scatter(found, True)
+    return rows.with_columns(person=pl.coalesce(_SIGNS), public=public)
 
 
 def once_per_person(rows: pl.DataFrame, *what: str) -> pl.DataFrame:

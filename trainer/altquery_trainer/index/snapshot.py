@@ -1,7 +1,7 @@
 """The index's documents and their words, read once."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -27,9 +27,9 @@ SUMMARY = 64
 @dataclass(frozen=True, slots=True)
 class Document:
     title: str  # normalised; empty when it has none
-    fields: list[list[str]]  # the words of each searched value, the title's first
-    categories: list[str]
-    tenants: list[str]
+    fields: Sequence[Sequence[str]]  # the words of each searched value, the title's first
+    categories: Sequence[str]
+    tenants: Sequence[str]
 
     def first_words(self, count: int) -> list[str]:
         return [word for field in self.fields for word in field[:count]][:count]
@@ -79,6 +79,10 @@ async def read_snapshot(cluster: Cluster, target: Target, url: str) -> Snapshot:
     urls: dict[str, str] = {}
     spelled: dict[str, str] = {}  # one copy of each word
     sizes: Counter[str] = Counter()
+
+    def compact(texts: list[str]) -> tuple[str, ...]:
+        return tuple(map(spelled.setdefault, texts, texts))
+
     async for hit in cluster.scroll(target.index, body):
         source = hit.get("_source", {})
         if (key := logged_id(hit, target.id_field)) and key not in found:
@@ -86,9 +90,9 @@ async def read_snapshot(cluster: Cluster, target: Target, url: str) -> Snapshot:
             sizes.update({path: len(text) for path, text in texts})
             found[key] = Document(
                 next((text for path, text in texts if path == target.title_field), ""),
-                [[spelled.setdefault(word, word) for word in words(text)] for _, text in texts],
-                _texts(source, target.category_field),
-                _texts(source, target.tenant_field),
+                tuple(compact(words(text)) for _, text in texts),
+                compact(_texts(source, target.category_field)),
+                compact(_texts(source, target.tenant_field)),
             )
             urls |= dict.fromkeys(_texts(source, url), key)
     counts = Counter(word for document in found.values() for field in document.fields for word in field)

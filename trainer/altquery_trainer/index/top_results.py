@@ -8,6 +8,7 @@ from altquery.execute.results import logged_id
 from altquery.request import Request
 from altquery_trainer.clean.people import QUERY
 from altquery_trainer.index.snapshot import Snapshot
+from altquery_trainer.shards import in_shards
 
 SCHEMA = pl.Schema({"tenant": pl.String, "query": pl.String, "document": pl.Int32})
 RESULTS = 3
@@ -18,11 +19,9 @@ QUERIES_A_CALL = 50
 async def top_results(cluster: Cluster, snapshot: Snapshot, rows: pl.DataFrame) -> pl.DataFrame:
     """Those that the log recorded, else those that have all of the query's words today."""
     target = snapshot.target
-    logged = rows.drop_nulls("results").unique(QUERY, keep="last", maintain_order=True)
-    found = [
-        (t, q, key) for t, q, keys in logged.select(*QUERY, "results").iter_rows() for key in keys[:RESULTS]
-    ]
-    if not found and not rows["document"].count():
+    logged = in_shards(rows.select(*QUERY, "results"), "query", _latest_results).drop_nulls("results")
+    found: list[tuple[str, str, str | None]] = []
+    if logged.is_empty() and not rows["document"].count():
         commonest = (
             rows.group_by(QUERY, maintain_order=True).len().sort("len", descending=True, maintain_order=True)
         )
@@ -41,5 +40,11 @@ async def top_results(cluster: Cluster, snapshot: Snapshot, rows: pl.DataFrame) 
                 chunk.iter_rows(), await cluster.search(target.index, *bodies), strict=True
             ):
                 found += [(tenant, query, logged_id(hit, target.id_field)) for hit in answer["hits"]["hits"]]
-    known = [(tenant, query, snapshot.ids[key]) for tenant, query, key in found if key in snapshot.ids]
-    return pl.DataFrame(known, SCHEMA, orient="row")
+    results = pl.concat([logged, pl.DataFrame(found, logged.schema, orient="row")])
+    documents = pl.Series((snapshot.ids.get(key or "") for key in results["results"]), dtype=pl.Int32)
+    return results.select(*QUERY, document=documents).drop_nulls("document")
+
+
+def _latest_results(rows: pl.DataFrame) -> pl.DataFrame:
+    latest = rows.drop_nulls("results").unique(QUERY, keep="last", maintain_order=True)
+    return latest.with_columns(pl.col("results").list.head(RESULTS)).explode("results", empty_as_null=True)

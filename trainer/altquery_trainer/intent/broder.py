@@ -64,8 +64,7 @@ def train_broder(
 
         # Nothing is held out: much of what the log teaches is the type of one particular query.
         batches = map(batch, shuffled_batches(np.arange(len(queries)), BATCH, settings.seed))
-        curve = fit(
-            "Broder's types", model, batches, [], Schedule(math.ceil(STEPS * settings.effort), LEARNING_RATE)
-        )
+        schedule = Schedule(math.ceil(STEPS * settings.effort), LEARNING_RATE, settings.time_budget)
+        curve = fit("Broder's types", model, batches, [], schedule)
     example = (torch.zeros(1, MAX_GRAMS, dtype=torch.int32), torch.zeros(1, len(Broder)))
     return BroderPart(MAX_GRAMS), export(model, example, folder), curve

@@ -10,6 +10,8 @@ import polars as pl
 from altquery.parse.words import normalise, words
 from altquery.understand.broder_cues import Address, parse_url
 from altquery.understand.intent_grams import MAX_CHARACTERS
+from altquery_trainer.read.rows import CLICKED
+from altquery_trainer.shards import in_shards
 
 MAX_QUERIES = 60_000  # the most searched are kept
 NEIGHBOURS = 5  # of each kind, in a query's document
@@ -66,21 +68,21 @@ def gather_evidence(rows: pl.DataFrame, titles: Sequence[str] | None) -> list[Ev
     people = user.drop_nulls().n_unique() + pl.col("weight").filter(user.is_null()).sum().round().cast(
         pl.Int64
     )
-    searched = rows.group_by("query").agg(people=people).sort("people", "query", descending=True)
+    searched = in_shards(rows, "query", lambda shard: shard.group_by("query").agg(people=people))
     found: dict[str, Evidence] = {}
-    for query, searchers in searched.head(MAX_QUERIES).iter_rows():
+    for query, searchers in searched.sort("people", "query", descending=True).head(MAX_QUERIES).iter_rows():
         text = normalise(query[:MAX_CHARACTERS])
         if terms := words(text):
             found[query] = Evidence(text, terms, searchers)
-    rows = rows.filter(pl.col("query").is_in(pl.Series(list(found), dtype=pl.String).implode()))
-    clicks = (
-        rows.filter(pl.col("url").is_not_null() | pl.col("doc_id").is_not_null())
-        .group_by("query", "url", "doc_id")
-        .agg(pl.col("document").min(), people=people)
-        .sort("people", "query", "url", "doc_id", descending=True)
-    )
+    rows = rows.with_columns(kept=pl.col("query").is_in(pl.Series(list(found), dtype=pl.String).implode()))
+
+    def by_page(shard: pl.DataFrame) -> pl.DataFrame:
+        clicks = shard.filter("kept", CLICKED).group_by("query", "url", "doc_id")
+        return clicks.agg(pl.col("document").min(), people=people)
+
+    clicks = in_shards(rows, "query", by_page).sort("people", "query", "url", "doc_id", descending=True)
     _add_clicks(found, clicks, titles)
-    _add_reformulations(found, rows)
+    _add_reformulations(found, rows.select("session_number", "time", "query").filter(rows["kept"]))
     return list(found.values())
 
 

@@ -154,7 +154,10 @@ class _Experts:
 
     def _schedule(self, recipe: _Recipe) -> Schedule:
         steps = min(max(recipe.passes * len(self._data.queries) / BATCH, MIN_STEPS), MAX_STEPS)
-        return Schedule(math.ceil(steps * self._settings.effort), recipe.learning_rate, weight_decay=0.1)
+        seconds = self._settings.time_budget / 4  # two experts, each fitted twice
+        return Schedule(
+            math.ceil(steps * self._settings.effort), recipe.learning_rate, seconds, weight_decay=0.1
+        )
 
     def _fit(
         self, recipe: _Recipe, rows: Ints, validation: list[Batch], schedule: Schedule

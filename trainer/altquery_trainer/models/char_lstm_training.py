@@ -67,7 +67,7 @@ def fit_char_lstm(
     batches = endless_batches(training, settings.unroll, size)
     inputs, targets = windows(held_out, settings.unroll)
     validation = list(zip(inputs.split(4 * size), targets.split(4 * size), strict=True))
-    schedule = Schedule(steps, settings.learning_rate, weight_decay=0.1)
+    schedule = Schedule(steps, settings.learning_rate, settings.time_budget, weight_decay=0.1)
     curve = fit("char-LSTM", network, batches, validation, schedule)
     trust = fit_trust(count_ngrams(training[:MOST_COUNTED]), held_out, _probabilities(network, held_out))
     return alphabet, network, NgramMixer(count_ngrams(stream[:MOST_COUNTED]), trust), curve

@@ -1,9 +1,10 @@
 """Trains the encoder with a contrastive loss on the pairs."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor
 
 from altquery.arrays import Floats, Ints
+from altquery.bundle.ragged import Ragged
 from altquery.bundle.report import LossPoint
 from altquery.hosts.protocol import ExportedModel
 from altquery.parse.words import words
@@ -27,6 +29,7 @@ MOST_PIECES = 60_000
 EPOCHS = 3
 FEWEST_STEPS, MOST_STEPS = 200, 800
 LEARNING_RATE = 0.03
+AT_ONCE = 20_000  # texts or words
 NOISE = 0.5  # of the starting vectors: keeps apart the words that share a topic
 
 
@@ -43,12 +46,13 @@ class TextEncoder:
         return self.model.forward(torch.from_numpy(self.pieces.encoder_input([words(t) for t in texts])))
 
     @torch.no_grad()
-    def thoughts(self, texts: Sequence[str]) -> Floats:
+    def thoughts(self, texts: Iterable[str]) -> Floats:
         """Thought vectors of any number of normalised texts, of any length."""
-        vectors = np.zeros((len(texts), WIDTH), np.float32)
-        for start in range(0, len(texts), 20_000):
-            bags = _Bags(texts[start : start + 20_000], self.pieces)
-            vectors[start : start + 20_000] = self.model.pool(*bags.take(np.arange(len(bags.texts)))).numpy()
+        bags = _Bags(texts, self.pieces)
+        vectors = np.zeros((len(bags.texts), WIDTH), np.float32)
+        for start in range(0, len(vectors), AT_ONCE):
+            rows = np.arange(start, min(start + AT_ONCE, len(vectors)))
+            vectors[rows] = self.model.pool(*bags.take(rows)).numpy()
         return vectors
 
 
@@ -56,7 +60,7 @@ def start_encoder(
     word_counts: Mapping[str, int], topics: Mapping[str, Floats], settings: ModelSettings
 ) -> TextEncoder:
     """An untrained encoder, in which a word starts near its topic vector and rare pieces count most."""
-    hashes = np.array([piece_hashes(word) for word in word_counts], np.uint32).reshape(-1, MAX_PIECES)
+    hashes = np.fromiter(chain.from_iterable(map(piece_hashes, word_counts)), np.uint32)
     counts = np.repeat(np.fromiter(word_counts.values(), np.float64), MAX_PIECES)
     distinct, which = np.unique(np.append(0, hashes).astype(np.uint32), return_inverse=True)
     frequency = np.bincount(which[1:], counts, len(distinct))
@@ -64,7 +68,7 @@ def start_encoder(
     kept = np.sort(np.argsort(-frequency, kind="stable")[:MOST_PIECES])
     pieces = Pieces(distinct[kept], _chance(Pieces(distinct[kept]), settings.seed))
 
-    rows = torch.from_numpy(pieces.rows(list(word_counts))).long()
+    rows = _piece_rows(pieces, list(word_counts)).long()
     nothing = np.zeros(WIDTH, np.float32)
     word_topics = torch.from_numpy(np.array([topics.get(word, nothing) for word in word_counts], np.float32))
     table = torch.zeros(len(kept), WIDTH)
@@ -83,7 +87,7 @@ def train_encoder(
 ) -> list[LossPoint]:
     """Trains in place on rows of source, target, weight and origin: the source without its typos."""
     numbered = pl.concat([pairs["source"], pairs["target"]]).rank("dense").to_numpy().astype(np.int64) - 1
-    bags = _Bags(pl.concat([pairs["source"], pairs["target"]]).unique().sort().to_list(), encoder.pieces)
+    bags = _Bags(pl.concat([pairs["source"], pairs["target"]]).unique().sort(), encoder.pieces)
     sources, targets = numbered.reshape(2, -1)
     origins = pairs["origin"].rank("dense").to_numpy().astype(np.int64)
     rng = np.random.default_rng(settings.seed)
@@ -102,7 +106,7 @@ def train_encoder(
 
     validation = [next(batches(np.flatnonzero(held_out))) for _ in range(4 if held_out.any() else 0)]
     steps = np.clip(EPOCHS * len(pairs) / BATCH, FEWEST_STEPS, MOST_STEPS) * settings.effort * share_of_steps
-    schedule = Schedule(max(int(steps), 1), LEARNING_RATE * share_of_steps**0.5)
+    schedule = Schedule(max(int(steps), 1), LEARNING_RATE * share_of_steps**0.5, settings.time_budget)
     return fit("encoder", encoder.model, batches(np.flatnonzero(~held_out)), validation, schedule)
 
 
@@ -119,16 +123,21 @@ def _chance(pieces: Pieces, seed: int) -> float:
     return float(np.quantile([pieces.familiarity(words) for words in gibberish], 0.975))
 
 
+def _piece_rows(pieces: Pieces, words: Sequence[str]) -> Tensor:
+    chunks = [pieces.rows(words[start : start + AT_ONCE]) for start in range(0, len(words) or 1, AT_ONCE)]
+    return torch.from_numpy(np.concatenate(chunks))
+
+
 class _Bags:
     """Texts as runs of word numbers, so that a batch looks each word's pieces up once."""
 
-    def __init__(self, texts: Sequence[str], pieces: Pieces) -> None:
-        numbers: dict[str, int] = {}
-        self.texts = [[numbers.setdefault(word, len(numbers)) for word in words(text)] for text in texts]
-        self.pieces = torch.from_numpy(pieces.rows(list(numbers)))
+    def __init__(self, texts: Iterable[str], pieces: Pieces) -> None:
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self.texts = Ragged.from_rows(map(numbers.__getitem__, words(text)) for text in texts)
+        self.pieces = _piece_rows(pieces, list(numbers))
 
     def take(self, rows: Ints) -> tuple[Tensor, Tensor, Tensor]:
-        chosen = [self.texts[row] for row in rows]
-        distinct, which = np.unique(np.fromiter(chain(*chosen), np.int64), return_inverse=True)
-        offsets = np.cumsum([0, *map(len, chosen[:-1])])
+        texts, at = self.texts.positions(rows)
+        distinct, which = np.unique(self.texts.items[at], return_inverse=True)
+        offsets = texts.searchsorted(np.arange(len(rows)))
         return self.pieces[distinct], torch.from_numpy(which), torch.from_numpy(offsets)

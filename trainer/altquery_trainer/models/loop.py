@@ -1,6 +1,7 @@
 """The training loop that every model shares."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 
 from altquery.bundle.report import LossPoint
 from altquery.errors import BadInput
-from altquery_trainer.progress import track
+from altquery_trainer.progress import say, track
 
 Batch = tuple[Tensor, ...]
 
@@ -23,6 +24,7 @@ WARM_UP_SHARE = 0.03
 class Schedule:
     steps: int  # the most to take; the learning rate falls to zero over them
     learning_rate: float
+    seconds: float = math.inf  # if the steps would take longer, the rate falls to zero by then instead
     weight_decay: float = 0.0
     checks: int = 10  # how often the validation loss is measured
     patience: int = 3  # checks in a row without a better loss before stopping
@@ -42,6 +44,7 @@ def fit(
     curve: list[LossPoint] = []
     losses: list[float] = []
     best_loss, best_weights, misses = math.inf, None, 0
+    started = time.monotonic()
     for step in track(range(1, schedule.steps + 1), name):
         loss = model.loss(*(tensor.to(device) for tensor in next(batches)))
         loss.backward()
@@ -49,20 +52,22 @@ def fit(
         if not math.isfinite(losses[-1]):
             raise BadInput(f"Training the {name} diverged. Lower --learning-rate.")
         nn.utils.clip_grad_norm_(dense, 1.0)
+        time_left = max(1 - (time.monotonic() - started) / schedule.seconds, 0)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _learning_rate(step, schedule)
+            optimiser.param_groups[0]["lr"] = _learning_rate(step, time_left, schedule)
             optimiser.step()
             optimiser.zero_grad()
-        if step % math.ceil(schedule.steps / schedule.checks) and step < schedule.steps:
+        if step % math.ceil(schedule.steps / schedule.checks) and step < schedule.steps and time_left:
             continue
         held_out = _validation_loss(model, validation, device) if validation else None
         curve.append(LossPoint(step, fmean(losses), held_out))
         losses.clear()
-        if held_out is None:
-            continue
-        if held_out < best_loss:
+        if held_out is not None and held_out < best_loss:
             best_loss, best_weights, misses = held_out, deepcopy(model.state_dict()), 0
-        elif (misses := misses + 1) == schedule.patience:
+        elif held_out is not None and (misses := misses + 1) == schedule.patience:
+            break
+        if not time_left:
+            say(f"--time-budget ended the {name} at step {step:,} of {schedule.steps:,}.")
             break
     if best_weights:
         model.load_state_dict(best_weights)
@@ -70,10 +75,11 @@ def fit(
     return curve
 
 
-def _learning_rate(step: int, schedule: Schedule) -> float:
+def _learning_rate(step: int, time_left: float, schedule: Schedule) -> float:
     rising = step / (WARM_UP_SHARE * schedule.steps)
     falling = 1 - (step - 1) / schedule.steps
-    return schedule.learning_rate * min(rising, falling)
+    # Doubled, so that the clock never changes a run that keeps pace with it.
+    return schedule.learning_rate * min(rising, falling, 2 * time_left)
 
 
 def _optimisers(model: nn.Module, schedule: Schedule) -> tuple[list[torch.optim.Optimizer], list[Tensor]]:

@@ -63,7 +63,9 @@ def train_seq2seq(
     network = Seq2Seq(lexicon.first_copy, vectors.size(2))
     needed = FEWEST_STEPS + STEPS_PER_TARGET * training["target"].n_unique()
     steps = math.ceil(settings.effort * min(MOST_STEPS, needed))
-    schedule = Schedule(steps, LEARNING_RATE_SHARE * settings.learning_rate, weight_decay=0.1)
+    schedule = Schedule(
+        steps, LEARNING_RATE_SHARE * settings.learning_rate, settings.time_budget, weight_decay=0.1
+    )
     curve = fit("seq2seq", network, endless_batches(training, lexicon, encode), validation, schedule)
     example = source.int(), vectors, *example_search(SHAPE)
     return lexicon, export(Seq2SeqDecoder(network, SHAPE), example, folder), curve

@@ -1,9 +1,10 @@
 """Every strategy's pairs, weighted and put together."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from altquery_trainer.clean.people import QUERY, once_per_person
@@ -11,6 +12,7 @@ from altquery_trainer.index.snapshot import Document
 from altquery_trainer.pairs.noise import mistype
 from altquery_trainer.pairs.sessions import reformulations
 from altquery_trainer.pairs.shared import sharing, sharing_terms, with_synonyms
+from altquery_trainer.shards import in_shards
 
 # How much of the training each strategy gets, unless it has too few pairs to fill it.
 SHARES = {
@@ -25,6 +27,7 @@ SHARES = {
     "repeats": 0.03,
 }
 ENOUGH_PAIRS = 300
+MOST_PAIRS = 250_000  # of a strategy: more than the models draw from it
 TYPO_SHARE = 0.5
 MOST_TYPOS = 150_000
 
@@ -42,34 +45,34 @@ class PairMiner:
     def mine(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Strategy, source, target, weight, origin (the source without typos) and text (the whole target)."""
         rows = rows.with_columns(pl.col("weight") * pl.col("recency"))
-        queries = (
-            once_per_person(rows).group_by(QUERY, maintain_order=True).agg(_damped(pl.col("weight").sum()))
-        )
-        clicks = (
-            once_per_person(rows, "doc_id", "url")
-            .group_by(*QUERY, "document", group=pl.coalesce("doc_id", "url"), maintain_order=True)
-            .agg(pl.col("weight").sum())
-            .drop_nulls("group")
-        )
-        total = pl.col("weight").sum().over(QUERY)
-        clicks = clicks.with_columns(pl.col("weight") / total * _damped(total))
+        queries = self._thinned(in_shards(rows, "query", _query_weights))
+        clicks = in_shards(rows, "query", _click_weights)
         results = self.top_results.join(queries, QUERY, maintain_order="left")
-        found = {
-            "clicked titles": self._to_documents(clicks.rename({"query": "source"})),
-            "top titles": self._to_documents(results.rename({"query": "source"})),
-            "shared clicks": sharing(clicks, self.seed),
-            "shared results": sharing(results.rename({"document": "group"}), self.seed),
-            "reformulations": reformulations(rows).with_columns(weight=_damped(pl.col("people"))),
-            "shared terms": sharing_terms(queries, self.synonyms, self.seed),
-            "synonyms": with_synonyms(queries, self.synonyms),
-            "documents": self._to_documents(self.made_up.with_columns(weight=1.0)),
-            "repeats": queries.select("weight", source="query", target="query"),
+        # Functions, so that one strategy's pairs are thinned before the next one's are found.
+        strategies: dict[str, Callable[[], pl.DataFrame]] = {
+            "clicked titles": lambda: self._to_documents(clicks.rename({"query": "source"})),
+            "top titles": lambda: self._to_documents(results.rename({"query": "source"})),
+            "shared clicks": lambda: sharing(clicks, self.seed),
+            "shared results": lambda: sharing(results.rename({"document": "group"}), self.seed),
+            "reformulations": lambda: reformulations(rows).with_columns(weight=_damped(pl.col("people"))),
+            "shared terms": lambda: sharing_terms(queries, self.synonyms, self.seed),
+            "synonyms": lambda: with_synonyms(queries, self.synonyms),
+            "documents": lambda: self._to_documents(self.made_up.with_columns(weight=1.0)),
+            "repeats": lambda: queries.select("weight", source="query", target="query"),
         }
-        pairs = pl.concat(_weighted(strategy, each) for strategy, each in found.items())
+        pairs = pl.concat(_weighted(name, self._thinned(find())) for name, find in strategies.items())
         return pl.concat([pairs, self._with_typos(pairs)])
 
+    def _thinned(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Priority sampling: heavy rows all stay, and a light one that stays weighs for those left out."""
+        if len(table) <= MOST_PAIRS:
+            return table
+        priority = table["weight"].to_numpy() / (1 - np.random.default_rng(self.seed).random(len(table)))
+        bar = np.partition(priority, -MOST_PAIRS - 1)[-MOST_PAIRS - 1]
+        return table.filter(priority > bar).with_columns(pl.col("weight").clip(bar))
+
     def _to_documents(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        pairs = pairs.drop_nulls("document")
+        pairs = self._thinned(pairs.drop_nulls("document"))
         rows = pairs["document"].unique()
         texts = pl.DataFrame(
             [(row, self.documents[row].heading, self.documents[row].summary) for row in rows],
@@ -87,6 +90,21 @@ class PairMiner:
             source=pl.Series([mistype(source, rng) for source in chosen["source"]], dtype=pl.String),
             weight=pl.col("weight") * TYPO_SHARE * len(pairs) / max(len(chosen), 1),
         )
+
+
+def _query_weights(rows: pl.DataFrame) -> pl.DataFrame:
+    return once_per_person(rows).group_by(QUERY, maintain_order=True).agg(_damped(pl.col("weight").sum()))
+
+
+def _click_weights(rows: pl.DataFrame) -> pl.DataFrame:
+    total = pl.col("weight").sum().over(QUERY)
+    return (
+        once_per_person(rows, "doc_id", "url")
+        .group_by(*QUERY, "document", group=pl.coalesce("doc_id", "url"), maintain_order=True)
+        .agg(pl.col("weight").sum())
+        .drop_nulls("group")
+        .with_columns(pl.col("weight") / total * _damped(total))
+    )
 
 
 def _damped(amount: pl.Expr) -> pl.Expr:

@@ -6,12 +6,17 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from altquery.parse.words import join, words
+from altquery_trainer.shards import in_shards
 
 LEAST_OVERLAP = 0.5
 
 
 def sharing(members: pl.DataFrame, seed: int) -> pl.DataFrame:
     """From tenant, group, query and weight: each query with its group's strongest, and with one at random."""
+    return in_shards(members, "group", lambda shard: _partners(shard, seed))
+
+
+def _partners(members: pl.DataFrame, seed: int) -> pl.DataFrame:
     group, query = ("tenant", "group"), pl.col("query")
     shuffled = members.sort(*group, "query").sample(fraction=1, shuffle=True, seed=seed)
     partners = (query.get(pl.col("weight").arg_max()).over(group), query.shift().over(group))

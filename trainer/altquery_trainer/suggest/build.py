@@ -15,6 +15,7 @@ from altquery_trainer.clean.recency import recency
 from altquery_trainer.index.snapshot import Snapshot
 from altquery_trainer.read.rows import CLICKED
 from altquery_trainer.settings import DataSettings
+from altquery_trainer.shards import in_shards
 from altquery_trainer.suggest.results import with_results
 
 MOST_ENTRIES = 1_000_000  # in each table
@@ -58,16 +59,17 @@ def _popularity(rows: pl.DataFrame, half_life: float) -> tuple[pl.DataFrame, flo
     success = pl.when(CLICKED | ~CLICKED.any()).then(1.0).otherwise(UNCLICKED)
     worth = success * recency(rows, half_life)
     searches = pl.col("count").fill_null(1)
-    queries = (
+
+    def by_query(shard: pl.DataFrame) -> pl.DataFrame:
         # A person's clicked search is the one kept of their repeats.
-        once_per_person(rows.with_columns(worth=worth).sort(CLICKED, maintain_order=True))
-        .group_by(*QUERY, "public")
-        .agg(
+        kept = once_per_person(shard.sort(CLICKED, maintain_order=True))
+        return kept.group_by(*QUERY, "public").agg(
             searches=searches.sum().clip(1),
             total=(searches * pl.col("worth")).sum().clip(1e-9),
             clicked=pl.col("document").is_not_null().any(),
         )
-    )
+
+    queries = in_shards(rows.with_columns(worth=worth), "query", by_query)
     once, twice = (int((queries["searches"] == count).sum()) for count in (1, 2))
     spare = pl.col("total") / pl.col("searches") * (once + 1) / (once + 2 * twice + 2)
     public = queries.filter("public")
@@ -98,7 +100,7 @@ def _endings(queries: list[Entry]) -> Iterator[Entry]:
 
 def _titles(rows: pl.DataFrame, snapshot: Snapshot) -> Iterator[Entry]:
     """By clicks on public queries. A long title is cut at a space."""
-    clicks = Counter(rows.filter("public")["document"].drop_nulls())
+    clicks = Counter(rows["document"].filter(rows["public"]).drop_nulls())
     weights: Counter[tuple[str, str]] = Counter()
     for row, document in enumerate(snapshot.documents):
         title = document.title

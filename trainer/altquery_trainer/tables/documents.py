@@ -1,6 +1,7 @@
 """The index's vocabulary, and its documents as terms and vectors."""
 
 from collections import Counter
+from itertools import chain, pairwise
 from math import isqrt
 from typing import Any
 
@@ -28,11 +29,11 @@ def build_documents(snapshot: Snapshot, seed: int) -> Documents:
     """Their thought vectors are added once the encoder is trained."""
     words, stems = Trie(snapshot.word_counts), Trie(snapshot.terms.values())
     term_of = {word: stems[snapshot.terms[word]] if word in snapshot.terms else STOP for word in words}
-    streams = [
-        [term for field in document.fields for term in (*map(term_of.__getitem__, field), STOP)]
+    streams = Ragged.from_rows(
+        chain.from_iterable((*map(term_of.__getitem__, field), STOP) for field in document.fields)
         for document in snapshot.documents
-    ]
-    counts = _counts(_ragged(streams), len(stems))
+    )
+    counts = _counts(streams, len(stems))
     holders = np.bincount(counts.indices, minlength=len(stems))
     idf = np.log1p((len(streams) - holders + 0.5) / (holders + 0.5)).astype(np.float32)
     vectors = normalize(counts.log1p().multiply(idf).tocsr())
@@ -45,22 +46,24 @@ def build_documents(snapshot: Snapshot, seed: int) -> Documents:
         snapshot.ids,
         Strings.of(document.title for document in snapshot.documents),
         Vocabulary(words, terms, usual_words[:STOP], idf, topics, stems, _endings(snapshot.terms)),
-        _ragged([stream[:MOST_TERMS] for stream in streams]),
+        _beginnings(streams),
         VectorIndex.of(unit(vectors @ topics)),
         np.zeros((0, WIDTH), np.float32),
     )
 
 
-def _ragged(rows: list[list[int]]) -> Ragged:
-    items = np.fromiter((item for row in rows for item in row), np.int32)
-    return Ragged(np.cumsum([0, *map(len, rows)]), items)
+def _beginnings(streams: Ragged) -> Ragged:
+    return Ragged.from_rows(
+        streams.items[start:end][:MOST_TERMS].tolist() for start, end in pairwise(streams.offsets)
+    )
 
 
 def _counts(streams: Ragged, terms: int) -> Any:
-    rows, at = streams.positions(np.arange(len(streams)))
-    kept = streams.items[at] != STOP
-    ones = np.ones(kept.sum(), np.float32)
-    return sparse.csr_array((ones, (rows[kept], streams.items[kept])), shape=(len(streams), terms))
+    # STOP is counted in a first column, which is then cut off.
+    ones, shape = np.ones(len(streams.items), np.float32), (len(streams), terms + 1)
+    counts = sparse.csr_array((ones, streams.items - STOP, streams.offsets.copy()), shape=shape)
+    counts.sum_duplicates()
+    return counts[:, 1:]
 
 
 def _topics(vectors: Any, seed: int) -> Floats:

@@ -8,20 +8,22 @@ import polars as pl
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from altquery.arrays import Floats
+from altquery.arrays import Floats, Ints
 from altquery.bundle.keys import keys
 from altquery.bundle.past_queries import Clicked, PastQueries
-from altquery.bundle.ragged import Links
+from altquery.bundle.ragged import Links, Ragged, values_for
 from altquery.bundle.strings import Strings
 from altquery.bundle.vectors import VectorIndex
 from altquery_trainer.clean.people import QUERY, once_per_person
 from altquery_trainer.clean.recency import recency
 from altquery_trainer.pairs.sessions import reformulations
+from altquery_trainer.shards import in_shards
 
 MOST_LINKS = 200
 REWRITES = 3
 FAVOURITES = 12
 LEAST_LIKENESS = 0.5
+PAIRS_AT_ONCE = 200_000
 LATELY = 1 / 5  # of the half-life
 
 
@@ -29,8 +31,8 @@ def build_past_queries(
     rows: pl.DataFrame, thoughts: Callable[[Sequence[str]], Floats], half_life: float
 ) -> PastQueries | None:
     """A private query is here only for its clicks, and without its text."""
-    useful = rows.filter(pl.col("public") | pl.col("document").is_not_null())
-    queries = useful.select(*QUERY, "public").unique()
+    useful = pl.col("public") | pl.col("document").is_not_null()
+    queries = in_shards(rows, "query", lambda shard: shard.filter(useful).select(*QUERY, "public").unique())
     if queries.is_empty():
         return None
     queries = (
@@ -38,15 +40,21 @@ def build_past_queries(
         .sort("tenant", "key")
         .with_row_index("row")
     )
-    clicks = (
-        once_per_person(useful.drop_nulls("document"), "document")
-        .with_columns(
-            lasting=pl.col("weight") * recency(rows, half_life),
-            lately=pl.col("weight") * recency(rows, LATELY * half_life),
+    worth = {
+        name: pl.col("weight") * recency(rows, days)
+        for name, days in (("lasting", half_life), ("lately", LATELY * half_life))
+    }
+
+    def clicks_of(shard: pl.DataFrame) -> pl.DataFrame:
+        return (
+            once_per_person(shard.drop_nulls("document"), "document")
+            .select(*QUERY, "document", **worth)
+            .join(queries.select(*QUERY, "row", "number"), QUERY, maintain_order="left")
+            .drop(QUERY)
+            .with_columns(clicked=pl.col("number").cast(pl.Int64) * 2**32 + pl.col("document"))
         )
-        .join(queries.select(*QUERY, "row", "number"), QUERY, maintain_order="left")
-        .with_columns(clicked=pl.col("number").cast(pl.Int64) * 2**32 + pl.col("document"))
-    )
+
+    clicks = in_shards(rows, "query", clicks_of)
     lasting, lately = (
         _matrix(clicks, len(queries), clicks["document"], name) for name in ("lasting", "lately")
     )
@@ -101,15 +109,12 @@ def _rewrites(rows: pl.DataFrame, queries: pl.DataFrame, clicks: Any) -> Links:
     favourites = Links.of(clicks, 2)
     sources, at = favourites.positions(np.arange(len(queries)))
     which, at = leading.positions(favourites.items[at])
-    sources, targets = np.unique([sources[which], leading.items[at]], axis=1)
-    likeness = (
-        directions[sources].multiply(directions[targets]).sum(1) * totals[targets] / (totals[targets] + 1)
-    )
-    alike = pl.DataFrame({"row": sources, "target": targets, "strength": likeness}).filter(
-        (likeness > LEAST_LIKENESS)
-        & (totals[targets] > totals[sources])
-        & queries["public"].to_numpy()[targets]
-    )
+    sources, targets = sources[which], leading.items[at]
+    better = (totals[targets] > totals[sources]) & queries["public"].to_numpy()[targets]
+    sources, targets = np.divmod(np.unique(sources[better] * len(queries) + targets[better]), len(queries))
+    likeness = _products(directions, sources, targets) * totals[targets] / (totals[targets] + 1)
+    alike = pl.DataFrame({"row": sources, "target": targets, "strength": likeness})
+    alike = alike.filter(likeness > LEAST_LIKENESS)
     places = queries.select(*QUERY, "public", row=pl.col("row").cast(pl.Int64))
     retyped = (
         reformulations(rows)
@@ -127,3 +132,17 @@ def _rewrites(rows: pl.DataFrame, queries: pl.DataFrame, clicks: Any) -> Links:
     )
     matrix = (edges["strength"].to_numpy(), (edges["row"].to_numpy(), edges["target"].to_numpy()))
     return Links.of(sparse.csr_array(matrix, shape=(len(queries), len(queries))), REWRITES)
+
+
+def _products(matrix: Any, sources: Ints, targets: Ints) -> Floats:
+    """Dot products of pairs of rows. Only the source's entries are walked: a popular target has many."""
+    matrix = matrix.sorted_indices()
+    entries, width = Ragged(matrix.indptr, matrix.indices), matrix.shape[1]
+    cells = np.arange(len(entries)).repeat(np.diff(matrix.indptr)) * width + matrix.indices
+    products = np.zeros(len(sources))
+    for start in range(0, len(sources), PAIRS_AT_ONCE):
+        some = slice(start, start + PAIRS_AT_ONCE)
+        pair, at = entries.positions(sources[some])
+        theirs = values_for(targets[some][pair] * width + entries.items[at], cells, matrix.data)
+        products[some] = np.bincount(pair, matrix.data[at] * theirs, len(sources[some]))
+    return products

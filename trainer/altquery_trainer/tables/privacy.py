@@ -9,6 +9,7 @@ from altquery.bundle.keys import KeySet, keys
 from altquery.parse.words import words
 from altquery.vet.privacy import EVERYONE, Privacy, runs
 from altquery_trainer.index.snapshot import Snapshot
+from altquery_trainer.shards import in_shards
 
 
 def build_privacy(
@@ -18,7 +19,8 @@ def build_privacy(
     typed: set[str] = set()
     open_words, open_texts, open_runs, open_labels = (defaultdict[str, set[str]](set) for _ in range(4))
     open_labels[EVERYONE].update(labels)
-    for tenant, query, public in rows.select("tenant", "query", "public").unique().iter_rows():
+    queries = in_shards(rows.select("tenant", "query", "public"), "query", pl.DataFrame.unique)
+    for tenant, query, public in queries.iter_rows():
         found = words(query)
         typed.add(" ".join(found))
         # In a log with tenants, a row that names none is nobody's to see.

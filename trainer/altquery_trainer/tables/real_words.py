@@ -10,6 +10,7 @@ from altquery.bundle.keys import KeySet, keys
 from altquery.parse.words import words
 from altquery.spell.correct import corrections
 from altquery.spell.table import SpellingTable
+from altquery_trainer.shards import in_shards
 
 FEWEST_CLICKS = 3
 MOST_CLICKS = 50
@@ -20,11 +21,7 @@ def find_real_words(rows: pl.DataFrame, documents: Documents, table: SpellingTab
     """Those for which people click documents that lack the correction."""
     vocabulary = documents.vocabulary
     clicked: defaultdict[str, list[int]] = defaultdict(list)
-    by_query = (
-        rows.drop_nulls("document")
-        .group_by("query", maintain_order=True)
-        .agg(pl.col("document").tail(MOST_CLICKS))
-    )
+    by_query = in_shards(rows.select("query", "document"), "query", _latest_clicks)
     for query, found in by_query.iter_rows():
         for word in words(query):
             if len(clicked[word]) < MOST_CLICKS:
@@ -37,3 +34,8 @@ def find_real_words(rows: pl.DataFrame, documents: Documents, table: SpellingTab
             if len(np.unique(holders)) < CONFIRMING_SHARE * len(found):
                 real.append(word)
     return KeySet.of([keys(real)])
+
+
+def _latest_clicks(rows: pl.DataFrame) -> pl.DataFrame:
+    by_query = rows.drop_nulls("document").group_by("query", maintain_order=True)
+    return by_query.agg(pl.col("document").tail(MOST_CLICKS))

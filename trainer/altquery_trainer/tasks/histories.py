@@ -10,13 +10,18 @@ import polars as pl
 from altquery.arrays import Floats
 from altquery.request import PastQuery
 from altquery_trainer.read.rows import with_text_columns
+from altquery_trainer.shards import is_sampled
 
 Encode = Callable[[Sequence[str]], Floats]
 
 WINDOW_ROWS = 500
 WINDOWS_PER_BATCH = 1000  # bounds the memory that vectors take
 SAMPLED_ROWS = 20_000
+SAMPLED_FROM = 250_000  # rows; of a longer log, only some people are looked at
+FEWEST_TO_SAMPLE = 20_000  # people; a sample of a few might hold nobody
 SAMPLED_WINDOWS_PER_PERSON = 2
+
+_WHO = pl.coalesce("user", "session")
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ def varied_windows(rows: pl.DataFrame) -> pl.DataFrame:
 
 def sample_windows(rows: pl.DataFrame, encode: Encode, rng: np.random.Generator) -> list[Window]:
     """Enough of a log to fit to, in random order, with no person counting for much."""
+    if len(rows) > SAMPLED_FROM and rows.select(_WHO.approx_n_unique()).item() > FEWEST_TO_SAMPLE:
+        rows = rows.filter(is_sampled(_WHO, SAMPLED_FROM / len(rows)))
     windows = varied_windows(in_windows(rows))
     sample = (
         windows[rng.permutation(len(windows))]

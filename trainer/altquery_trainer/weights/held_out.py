@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from altquery_trainer.clean.people import QUERY, once_per_person
+from altquery_trainer.shards import in_shards
 
 SHARE = 0.25
 MOST_QUERIES = 2000
@@ -27,15 +28,24 @@ def hold_out(rows: pl.DataFrame, seed: int, share: float = SHARE) -> tuple[pl.Da
     chosen = queries.sample(min(round(share * len(queries)), MOST_QUERIES // 2), seed=seed)
     held = pl.struct(QUERY).is_in(chosen.to_struct().implode())
     # A log that lists each clicked pair once says nothing of how often a click comes again.
-    if rows.select(
-        pl.struct(*QUERY, "document").filter(pl.col("document").is_not_null()).is_duplicated().mean() > 0.3
-    ).item():
+    clicks = pl.struct(*QUERY, "document").hash().filter(pl.col("document").is_not_null())
+    if rows.select(clicks.is_duplicated().mean() > 0.3).item():
         held |= pl.int_range(pl.len()).shuffle(seed) < share * pl.len()
     return rows.filter(~held), rows.filter(held)
 
 
 def cases(rows: pl.DataFrame, seed: int) -> list[Case]:
-    clicks = (
+    clicks = in_shards(rows, "query", _clicks_by_query)
+    return [
+        Case(tenant, query, dict(zip(documents, weights, strict=True)))
+        for tenant, query, documents, weights in clicks.sample(
+            min(len(clicks), MOST_QUERIES), seed=seed
+        ).iter_rows()
+    ]
+
+
+def _clicks_by_query(rows: pl.DataFrame) -> pl.DataFrame:
+    return (
         once_per_person(rows.drop_nulls("document"), "document")
         .group_by(*QUERY, "document", maintain_order=True)
         .agg(pl.col("weight").sum())
@@ -43,9 +53,3 @@ def cases(rows: pl.DataFrame, seed: int) -> list[Case]:
         .group_by(QUERY, maintain_order=True)
         .agg("document", "weight")
     )
-    return [
-        Case(tenant, query, dict(zip(documents, weights, strict=True)))
-        for tenant, query, documents, weights in clicks.sample(
-            min(len(clicks), MOST_QUERIES), seed=seed
-        ).iter_rows()
-    ]
