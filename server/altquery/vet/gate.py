@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from altquery.bundle.contents import Parts
 from altquery.bundle.documents import STOP
-from altquery.parse.query import Query
+from altquery.parse.query import Query, parse
 from altquery.parse.words import normalise, words
 from altquery.propose.source import RULES, Alternative
 from altquery.request import Request
@@ -30,7 +30,10 @@ class Gate:
         self._blocklist = blocklist
         self._rules = rules
         self._tenant = request.tenant
-        self._typed = words(normalise(request.query))
+        # A word that the caller excludes is not one of their own.
+        self._typed = words(
+            parse(request.query, True).text if request.operators else normalise(request.query)
+        )
         # The empty words keep a run from spanning two queries.
         self._own = [
             *self._typed,
