@@ -89,17 +89,20 @@ def expand(
 @click.command()
 @query_argument
 @flag("url", "The address that was clicked, if known.", default="")
+@filter_option
 @tenant_option
 @remote_options
 @json_option
-def classify(query: str, url: str, tenant: str, remote: Remote, as_json: bool) -> None:
+def classify(
+    query: str, url: str, filters: "list[Filter]", tenant: str, remote: Remote, as_json: bool
+) -> None:
     """Show a query's category and its Broder type."""
     from altquery.cli.replies import print_json, show_classes
     from altquery.client import Client
     from altquery.v1 import query_pb2 as pb
 
     with remote.connect(Client) as client:
-        response = client.classify(pb.ClassifyRequest(query=query, url=url, tenant=tenant))
+        response = client.classify(pb.ClassifyRequest(query=query, url=url, filters=filters, tenant=tenant))
     if as_json:
         print_json(response)
     else:

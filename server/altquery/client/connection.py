@@ -10,20 +10,11 @@ import grpc
 from google.protobuf.message import Message
 
 from altquery import errors
+from altquery.api.codes import CODES
 from altquery.api.methods import METHODS, SERVICE
 from altquery.client.credentials import File, bearer, tls_credentials
 
-_ERRORS = {
-    grpc.StatusCode.INVALID_ARGUMENT: errors.BadInput,
-    grpc.StatusCode.NOT_FOUND: errors.NotFound,
-    grpc.StatusCode.FAILED_PRECONDITION: errors.NotTrained,
-    grpc.StatusCode.DATA_LOSS: errors.DamagedBundle,
-    grpc.StatusCode.UNAVAILABLE: errors.Unavailable,
-    grpc.StatusCode.RESOURCE_EXHAUSTED: errors.Overloaded,
-    grpc.StatusCode.UNAUTHENTICATED: errors.Unauthenticated,
-    grpc.StatusCode.PERMISSION_DENIED: errors.Forbidden,
-    grpc.StatusCode.DEADLINE_EXCEEDED: errors.TooLate,
-}
+_ERRORS = {code: error for error, code in CODES.items()}
 _NOT_CONNECTED = (
     "connections to all",
     "failed to connect",
@@ -32,6 +23,7 @@ _NOT_CONNECTED = (
 )  # how gRPC's own messages begin
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", -1),
+    ("grpc.use_local_subchannel_pool", 1),  # or all of a process's clients would reach the same worker
     ("grpc.lb_policy_name", "round_robin"),  # over every address of a name, such as a headless Service's
 ]
 
