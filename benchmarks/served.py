@@ -1,4 +1,4 @@
-"""What the typing benchmarks share: a server of their own on loopback, and queries to type.
+"""What the benchmarks share: a server of their own on loopback, and queries to send it.
 
 Run as a script, this is the `altquery` command, but it prints its count of live tasks on SIGUSR1.
 """
@@ -7,6 +7,8 @@ import argparse
 import asyncio
 import csv
 import random
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -27,6 +29,14 @@ class Served:
     address: str
     server: psutil.Popen
     triton: psutil.Process | None
+    http: str = ""  # the gateway's URL, with --http-port
+
+    def peak_megabytes(self):
+        """The most that each process has held so far, summed. Pages that they share count for each."""
+        roots = filter(None, [self.server, self.triton])
+        processes = [each for root in roots for each in (root, *root.children(recursive=True))]
+        statuses = "".join(Path(f"/proc/{each.pid}/status").read_text() for each in processes)
+        return sum(map(int, re.findall(r"VmHWM:\s*(\d+) kB", statuses))) / 1024
 
     def live_tasks(self):
         self.server.send_signal(signal.SIGUSR1)
@@ -41,13 +51,17 @@ def parser(description):
     made.add_argument(
         "--queries", type=Path, help="CSV file with `query`, and maybe `prefix`; by default, the bundle's own"
     )
+    made.add_argument(
+        "--serve", default="", help="more options of `altquery serve`, as --serve='--workers 2'"
+    )
     return made
 
 
 @contextmanager
-def served(args):
+def served(args, *options):
     with ExitStack() as stack:
         command = ["serve", args.bundle, "--port", "0", "--opensearch", args.opensearch]
+        command += [*options, *shlex.split(getattr(args, "serve", ""))]
         triton = None
         if args.triton:
             from altquery.local.triton import local_triton
@@ -60,7 +74,8 @@ def served(args):
         stack.callback(server.terminate)
         if not (announcement := server.stdout.readline()):
             sys.exit("The server did not start.")
-        yield Served(announcement.split()[-1].rstrip("."), server, triton)
+        http = server.stdout.readline().split()[-1].rstrip("/") if "--http-port" in command else ""
+        yield Served(announcement.split()[-1].rstrip("."), server, triton, http)
 
 
 def past_queries(bundle):
