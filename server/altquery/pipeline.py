@@ -129,6 +129,8 @@ class Pipeline:
     async def scope(self, request: Request, query: Query | None, page: Page, index: str = "") -> Scope:
         exact = [each.field for each in request.filters if each.kind != "exists"]
         exact += [name for name, _ in (*page.sort, *page.facets)]
+        if "_id" in dict((*page.sort, *page.facets)):
+            raise BadInput("A sort or a facet on _id would load every id into the cluster's memory.")
         other = [each.field for each in request.filters if each.kind == "exists"]
         return Scope.of(
             await self.targets.get(index, exact, [*other, *page.highlight_fields]), request, query

@@ -8,6 +8,7 @@ from altquery.bundle.weights import Mixes
 from altquery.compose.page import Bookmark, fingerprint, page_body, read_token, write_token
 from altquery.compose.plan import Boost, Category, Plan
 from altquery.compose.query import compose, within_budget
+from altquery.compose.scope import Scope
 from altquery.errors import BadInput, NotTrained, Unavailable
 from altquery.execute.cluster import Json, is_partial
 from altquery.execute.results import Facet, Hit, facets, hits
@@ -55,11 +56,11 @@ async def search(
     with Trace(pipeline.settings.source_budget) as trace:
         if page.token:
             bookmark = read_token(page.token, name)
-            planned = await _given(pipeline, request, page, bookmark.plan, bookmark.index)
+            planned = await _resume(pipeline, request, page, bookmark, trace)
         else:
             planned = await _plan(pipeline, request, page, trace, mixes, kept)
             bookmark = Bookmark(
-                name, planned.scope.target.index, pipeline.bundle.id, planned.plan, str(uuid4())
+                name, planned.scope.target.basis, pipeline.bundle.id, planned.plan, str(uuid4())
             )
     late = AdmissionCheck(planned.scope) if page.token else _late_check(planned, kept)
     try:
@@ -132,7 +133,7 @@ async def _plan(
     if request.filter_by_intent and not (pipeline.models.intent and main and main.category_field):
         raise NotTrained("This bundle has no categories to filter by. Train it with --category-field.")
     if kept:
-        planned = await _given(pipeline, request, page, Plan(), kept.index)
+        planned = await _plain(pipeline, request, page, kept.index)
         return replace(planned, plan=kept.plan, plainly_empty=kept.plainly_empty)
     if request.mode is not Mode.OFF and allowance.is_frugal():
         trace.leave_out(SHED)
@@ -142,7 +143,7 @@ async def _plan(
                 return await pipeline.plan(request, page, trace, mixes)
         except Exception as error:  # if the request or the cluster is at fault, the plain query says so too
             trace.failed("alternatives", error)
-    return await _given(pipeline, request, page, Plan())
+    return await _plain(pipeline, request, page)
 
 
 def _kept(planned: Planned, total: int) -> KeptPlan:
@@ -153,11 +154,29 @@ def _holds(kept: KeptPlan, admitted: Admitted) -> bool:
     return all((word in admitted.texts) == matched for word, matched in kept.verdicts.items())
 
 
-async def _given(pipeline: Pipeline, request: Request, page: Page, plan: Plan, index: str = "") -> Planned:
+async def _plain(pipeline: Pipeline, request: Request, page: Page, index: str = "") -> Planned:
     pipeline.gate(request)
     query = parse(request.query, request.operators)
-    scope = await pipeline.scope(request, query, page, index)
-    return Planned(query, scope, within_budget(plan, query, scope, pipeline.settings.max_clauses)[0])
+    return Planned(query, await pipeline.scope(request, query, page, index), Plan())
+
+
+async def _resume(
+    pipeline: Pipeline, request: Request, page: Page, bookmark: Bookmark, trace: Trace
+) -> Planned:
+    """The first page's plan, under today's filters."""
+    basis, plan = bookmark.basis, bookmark.plan
+    plain = await _plain(
+        pipeline, request, page, basis.index if pipeline.targets.searches(basis.index) else ""
+    )
+    if not (target := pipeline.targets.rebased(plain.scope.target, basis)):
+        trace.leave_out("first_page")  # the index or the base query has been changed since
+        target = plain.scope.target
+    if not target.category_field:
+        plan = replace(plan, category=None)
+    scope = Scope.of(target, request, plain.query)
+    return Planned(
+        plain.query, scope, within_budget(plan, plain.query, scope, pipeline.settings.max_clauses)[0]
+    )
 
 
 async def _execute(

@@ -26,6 +26,9 @@ class ServeSettings:
     )
     index: str = option("", "Search this index or alias instead of the one that was trained on.")
     vertical: tuple[str, ...] = option((), "LABEL=INDEX: search that index when the intent is confident.")
+    allow_field: tuple[str, ...] = option(
+        (), "A field that callers may see, filter, sort and count. By default, all of the index's."
+    )
     source_budget: float = option(
         0.25, "Seconds that the sources get. One that is later is left out of the answer.", at_least=0.001
     )
@@ -60,9 +63,6 @@ class ListenSettings:
     tls_client_ca: Path | None = option(None, "Admit only callers with a certificate from this authority.")
     tokens: Path | None = option(None, "TOML file of the bearer tokens to admit. Reloads when changed.")
     allow_anonymous: bool = option(False, "Listen beyond loopback with no authentication.")
-    allow_field: tuple[str, ...] = option(
-        (), "A field that callers may see, filter, sort and count. By default, all of the index's."
-    )
     deadline: float = option(5.0, "Seconds that a call may take, unless it asks for fewer.", at_least=0.001)
     max_calls: int = option(
         256, "Calls that a worker answers at once. From half of this, optional work is shed.", at_least=1

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from altquery.errors import BadInput, Forbidden, Unauthenticated
+from altquery.parse.fields import is_within
 from altquery.parse.files import Watched, read_text
-from altquery.settings import ListenSettings
 from altquery.v1 import query_pb2 as pb
 
 SHORTEST_SECRET = 16
@@ -46,9 +46,9 @@ ANYONE = Caller()
 
 
 class Access:
-    def __init__(self, settings: ListenSettings) -> None:
-        self._tokens = Watched(settings.tokens, _read_tokens) if settings.tokens else None
-        self._fields = settings.allow_field
+    def __init__(self, tokens: Path | None, fields: Sequence[str] = ()) -> None:
+        self._tokens = Watched(tokens, _read_tokens) if tokens else None
+        self._fields = fields
 
     def identify(self, authorization: str) -> Caller:
         if not self._tokens:
@@ -76,17 +76,12 @@ class Access:
         named += [
             name for part in ("source_fields", "highlight_fields") for name in getattr(message, part, ())
         ]
-        if refused := [name for name in named if not _is_within(name, [*self._fields, "_id", "_score"])]:
+        if refused := [name for name in named if not is_within(name, [*self._fields, "_id", "_score"])]:
             raise Forbidden(
                 f"The field '{refused[0]}' is not open to callers. These are: {', '.join(self._fields)}."
             )
         if hasattr(message, "source_fields") and not message.source_fields:
             message.source_fields.extend(self._fields)
-
-
-def _is_within(name: str, fields: Sequence[str]) -> bool:
-    """OpenSearch reads a comma in a pattern as a list, and a star as anything."""
-    return not {"*", ","}.intersection(name) and any(f"{name}.".startswith(f"{field}.") for field in fields)
 
 
 def _digest(secret: str) -> bytes:

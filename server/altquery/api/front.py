@@ -32,7 +32,7 @@ class Front:
         self.service = service
         self.settings = settings
         self.overload = Overload(settings)
-        self._access = Access(settings)
+        self._access = Access(settings.tokens, service.pipeline.settings.allow_field)
 
     async def answer(self, call: Call, message: Any) -> Any:
         with self._admitted(call) as report:

@@ -12,7 +12,7 @@ from time import monotonic
 import grpc
 
 CALLS_BETWEEN, SECONDS_BETWEEN = 8, 0.025  # at least, so that measuring costs little
-_PATH = "/grpc.health.v1.Health/Check"
+_PATH = "/altquery/Queue"  # of no method: a registered one, such as the health check, has a queue of its own
 
 
 class QueueGauge:

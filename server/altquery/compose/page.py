@@ -10,7 +10,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from altquery.compose.plan import Plan
-from altquery.compose.target import Target
+from altquery.compose.target import Basis, Target
 from altquery.errors import BadInput
 from altquery.execute.cluster import Json
 from altquery.request import MAX_DEPTH, Page, Request, at_most
@@ -23,7 +23,7 @@ class Bookmark:
     """A later page runs the first page's plan, whatever has failed or been swapped since."""
 
     search: str  # its fingerprint
-    index: str
+    basis: Basis
     bundle_id: str
     plan: Plan
     query_id: str

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from zlib import crc32
 
 import orjson
 
@@ -14,6 +15,17 @@ from altquery.execute.mapping import Mapping
 PLACEHOLDER = "{{query}}"
 TEXT_CLAUSES = ("match", "multi_match", "match_phrase", "match_phrase_prefix", "match_bool_prefix", "term")
 FUZZY_EXPANSIONS = 50
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a page's ranking owes to the bundle's target. A page token carries it past a swap."""
+
+    index: str
+    fields: tuple[str, ...]
+    id_field: str
+    category_field: str
+    template: int  # only a checksum: a caller must not be able to send a query
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,11 @@ class Target:
         return (
             {"terms": {self.mapping.exact(self.id_field): ids}} if self.id_field else {"ids": {"values": ids}}
         )
+
+    @cached_property
+    def basis(self) -> Basis:
+        fields = tuple(self.fields)
+        return Basis(self.index, fields, self.id_field, self.category_field, crc32(self._template_json))
 
     @cached_property
     def conditions(self) -> list[Json]:

@@ -1,6 +1,12 @@
-"""Values in a document's source."""
+"""Fields' names, and their values in a document's source."""
 
+from collections.abc import Sequence
 from typing import Any
+
+
+def is_within(name: str, fields: Sequence[str]) -> bool:
+    """OpenSearch reads a comma in a pattern as a list, and a star as anything."""
+    return not {"*", ","}.intersection(name) and any(f"{name}.".startswith(f"{field}.") for field in fields)
 
 
 def values_at(source: Any, path: str) -> list[Any]:

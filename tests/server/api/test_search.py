@@ -250,6 +250,7 @@ def test_the_longest_query_stays_within_the_clusters_limit(client):
         ("sofa", {"filters": [{"field": "price", "range": {}}]}, "no value"),
         ("sofa", {"filters": [term("price", "cheap")]}, "cheap"),
         ("sofa", {"sort": [{"field": "colour"}]}, "'colour' is not a field"),
+        ("sofa", {"sort": [{"field": "_id"}]}, "cluster's memory"),
         ("sofa", {"recent_queries": [{"text": "a"}] * 21}, "limit is 20"),
         ("sofa", {"aspects": {"all_of": [{}]}}, "aspect is empty"),
     ],

@@ -8,7 +8,7 @@ from altquery.compose.page import Bookmark, read_token, write_token
 from altquery.compose.plan import Boost, Category, Clause, Plan
 from altquery.compose.query import compose, within_budget
 from altquery.compose.scope import Scope
-from altquery.compose.target import Target, parse_template
+from altquery.compose.target import Basis, Target, parse_template
 from altquery.errors import BadInput
 from altquery.execute.mapping import Field, Mapping
 from altquery.parse.query import parse
@@ -75,7 +75,7 @@ def test_no_plan_passes_the_clause_limit_and_the_weakest_go_first(plan, limit, n
 
 @given(plans, st.integers(0, 9999))
 def test_a_token_carries_its_plan(plan, offset):
-    bookmark = Bookmark("search", "index", "bundle", plan, "query", offset)
+    bookmark = Bookmark("search", Basis("index", ("title^2",), "", "", 0), "bundle", plan, "query", offset)
     assert read_token(write_token(bookmark), "search") == bookmark
 
 

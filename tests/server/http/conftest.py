@@ -11,11 +11,13 @@ from harness import PATIENT, front
 
 
 @asynccontextmanager
-async def serving_http(shop, service=QueryService, bundle=None, cluster=None, examples=None, **settings):
+async def serving_http(
+    shop, service=QueryService, bundle=None, cluster=None, examples=None, tokens=None, **settings
+):
     chosen = ServeSettings(source_budget=PATIENT, **settings)
     async with (
         open_pipeline(bundle or shop.bundle, cluster or shop.cluster, chosen) as pipeline,
-        listening_http(front(service(pipeline)), examples) as url,
+        listening_http(front(service(pipeline), tokens=tokens), examples) as url,
     ):
         yield url
 

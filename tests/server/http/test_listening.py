@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from altquery.api.http_server import listening_http
+from altquery.api.service import QueryService
 from altquery.cli.demo import demo, holding_port
 from altquery.errors import BadInput
 from harness import front
@@ -41,9 +42,9 @@ def test_http_is_not_imported_until_it_is_asked_for():
     assert not {"connectrpc", "starlette", "uvicorn", "altquery.playground"}.intersection(modules)
 
 
-async def test_a_taken_port_names_its_flag(taken_port):
+async def test_a_taken_port_names_its_flag(taken_port, client):
     with pytest.raises(BadInput, match="--http-port"):
-        async with listening_http(front(None, http_port=taken_port)):
+        async with listening_http(front(QueryService(client.pipeline), http_port=taken_port)):
             pass
 
 

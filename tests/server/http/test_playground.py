@@ -143,3 +143,13 @@ async def test_the_tenant_box_appears_when_the_bundle_needs_it(page, start, shop
     await page.get_by_label("Tenant").fill("north")
     await page.keyboard.press("Enter")
     await expect(page.locator("#expanded li").first).to_contain_text("Television")
+
+
+async def test_the_page_asks_once_for_a_token(page, start, tmp_path):
+    secret, asked = "0123456789abcdef", []
+    (tmp_path / "tokens").write_text(f'[[token]]\nsecret = "{secret}"')
+    page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.accept(secret))
+    await page.goto(await start(tokens=tmp_path / "tokens"))
+    await search(page, "telly")
+    await expect(page.locator("#expanded")).to_contain_text("Television")
+    assert asked == ["This server needs a token."]

@@ -4,6 +4,8 @@ const SERVICE = "altquery.v1.QueryService";
 const PREFIX_BYTES = 5; // before each message of a stream: a byte of flags, then the length
 const END_OF_STREAM = 2;
 
+let token = ""; // asked for when the server wants one, and forgotten with the page
+
 export class ApiError extends Error {
   constructor({ code, message }) {
     super(message || code);
@@ -67,11 +69,17 @@ export class Latest {
 }
 
 async function post(method, type, body, signal) {
-  const options = { method: "POST", headers: { "Content-Type": type }, body, signal };
+  const sent = token;
+  const headers = { "Content-Type": type, ...(sent && { Authorization: `Bearer ${sent}` }) };
+  const options = { method: "POST", headers, body, signal };
   const response = await fetch(`${SERVICE}/${method}`, options).catch(() => {
     throw new ApiError({ code: "unavailable", message: "The altquery server does not answer. Is it running?" });
   });
   if (response.ok) return response;
+  if (response.status === 401) {
+    if (token === sent) token = prompt("This server needs a token.")?.trim() ?? "";
+    if (token) return post(method, type, body, signal);
+  }
   throw new ApiError(await response.json().catch(() => ({ message: `The server answered ${response.status}.` })));
 }
 
