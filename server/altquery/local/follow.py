@@ -56,25 +56,31 @@ class Follower:
     def _step(self, index: Sequence[Any]) -> None:
         """`index` is Triton's list of models, each with its state."""
         ready = {model.name for model in index if model.state == "READY"}
-        failed = {
-            model.name: model.reason
-            for model in index
-            if model.state == "UNAVAILABLE" and model.reason != "unloaded"
-        }
-        for name in failed.keys() - self._failures:
-            _log.warning("Triton cannot load %s: %s", name, failed[name])
-        self._failures = set(failed)
+        self._note_failures(index, ready)
         if (stamp := bundle_stamp(self._path)) != self._stamp or time.monotonic() > self._retry_at:
             self._stamp, self._retry_at, self._wanted = stamp, math.inf, {}
             self._waiting = in_use(self._path)
-        if self._waiting and ready.union(failed).issuperset(set[str]().union(*self._wanted.values())):
+        settled = ready | self._failures
+        if self._waiting and all(models <= settled for models in self._wanted.values()):
             self._offer(self._waiting.pop(0))
+        current = self._wanted.get(self._path)
+        # Triton tries a failed model again at every poll, which only the current bundle is worth.
+        for name in self._failures.difference(current or ()) & offered_models(self._triton.scratch):
+            remove_model(self._triton.scratch, name)
         # While the path's own bundle does not load, servers stay on older ones, so those are all kept.
-        if (current := self._wanted.get(self._path)) is not None and current <= ready:
+        if current is not None and current <= ready:
             if current != self._current:
                 self._current, self._previous = current, self._current
             if not self._waiting:
                 self._unload_others(self._previous.union(*self._wanted.values()))
+
+    def _note_failures(self, index: Sequence[Any], ready: set[str]) -> None:
+        self._failures -= ready
+        for model in index:
+            if model.state == "UNAVAILABLE" and model.reason != "unloaded":
+                if model.name not in self._failures:
+                    _log.warning("Triton cannot load %s: %s", model.name, model.reason)
+                self._failures.add(model.name)
 
     def _offer(self, folder: Path) -> None:
         try:

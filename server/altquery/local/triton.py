@@ -58,6 +58,7 @@ def local_triton(
         "--disable-auto-complete-config",
         f"--grpc-address={bound}",
         f"--grpc-port={port}",
+        "--grpc-max-connection-age=60000",  # servers then look the name up again, and find new replicas
         *http,
         "--allow-metrics=false",
         "--exit-timeout-secs=5",

@@ -14,7 +14,7 @@ from altquery.errors import BadInput, DamagedBundle, Unavailable
 from altquery.hosts import repository
 from altquery.local import follow
 from altquery.local.follow import Follower, first_repository
-from altquery.local.triton import connect, local_triton
+from altquery.local.triton import connect, local_triton, offered_models
 from small_bundles import damage, small_bundles
 
 IDLE = "class TritonPythonModel:\n    def execute(self, requests): ..."
@@ -70,9 +70,11 @@ def test_triton_follows_a_store(bundles, tmp_path, monkeypatch, caplog):
         publish(bundles[unloadable], tmp_path)
         eventually(lambda: "no_such_module" in caplog.text)
         assert loaded() == {b, c}
+        rollback(tmp_path)
+        eventually(lambda: f"tagger_{unloadable}" not in offered_models(triton.scratch))
 
         publish(bundles[a], tmp_path)
-        eventually(lambda: loaded() == {a, c})  # servers never left c
+        eventually(lambda: loaded() == {a, c})
 
         os.kill(triton.pid, signal.SIGKILL)
         with pytest.raises(Unavailable, match="Triton stopped"):
