@@ -53,6 +53,7 @@ def local_triton(
         # Not `explicit`, which would let any caller send Triton a model's code to run.
         "--model-control-mode=poll",
         "--repository-poll-secs=1",
+        "--model-load-thread-count=8",  # a whole bundle at once
         f"--backend-directory={scratch}",
         f"--backend-config=python,shm-region-prefix-name={scratch.name}",
         "--disable-auto-complete-config",
@@ -85,16 +86,19 @@ def local_triton(
 def add_models(scratch: Path, repository: Path) -> set[str]:
     """Offers them to the Triton of this scratch folder, which loads them shortly. Returns their names.
 
-    They are copied: Triton writes __pycache__ beside them, and a bundle may be replaced while it runs.
+    They are copied, because a bundle may be replaced or removed while Triton runs.
     """
     names = {model.name for model in repository.iterdir() if model.is_dir()}
     missing = names - offered_models(scratch)
     with TemporaryDirectory(dir=scratch) as drafts:
         for name in missing:
-            for file in filter(Path.is_file, (repository / name).rglob("*")):
+            for file in filter(_is_model_file, (repository / name).rglob("*")):
                 copy = drafts / file.relative_to(repository)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(file, copy)
+                if copy.suffix == ".py":
+                    # A file, so that Python cannot make the folder: Triton would see a change, and reload.
+                    copy.with_name("__pycache__").touch()
         for name in missing:
             Path(drafts, name).rename(scratch / _MODELS / name)
     return names
@@ -112,6 +116,10 @@ def remove_model(scratch: Path, name: str) -> None:
 
 def connect(address: str) -> InferenceServerClient:
     return InferenceServerClient(address, channel_args=[("grpc.enable_http_proxy", 0)])
+
+
+def _is_model_file(path: Path) -> bool:
+    return path.is_file() and path.suffix != ".pyc"
 
 
 def _installation() -> tuple[Path, Path]:

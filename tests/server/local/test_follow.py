@@ -4,6 +4,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -56,11 +57,13 @@ def test_triton_follows_a_store(bundles, tmp_path, monkeypatch, caplog):
         connect(triton.address) as client,
     ):
         assert loaded() == {b}
+        (process_of_b,) = psutil.Process(triton.pid).children()
         following = pool.submit(Follower(tmp_path / "current", triton).run)
         eventually(lambda: loaded() == {a, b})
 
         publish(bundles[c], tmp_path)
         eventually(lambda: loaded() == {b, c})
+        assert process_of_b.is_running()  # it was not loaded again
 
         damage(shutil.copytree(bundles[damaged], tmp_path / "bundles" / damaged))
         (tmp_path / "link").symlink_to(f"bundles/{damaged}")
