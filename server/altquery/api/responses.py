@@ -10,7 +10,8 @@ from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 from altquery.classify import Classification
 from altquery.execute.results import Hit
 from altquery.pipeline import Pipeline
-from altquery.search import Results, Rewritten
+from altquery.rewrite import Rewritten
+from altquery.search import Results
 from altquery.v1 import query_pb2 as pb
 
 LARGEST_EXACT = 2**53

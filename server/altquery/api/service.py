@@ -12,7 +12,8 @@ from altquery.expand import expand
 from altquery.pipeline import Pipeline
 from altquery.recorder import Visitor
 from altquery.request import Request
-from altquery.search import record, rewrite, search
+from altquery.rewrite import rewrite
+from altquery.search import record, search
 from altquery.suggest.complete import suggest
 from altquery.suggest.load import Load
 from altquery.suggest.preview import Typist, newest_only

@@ -1,4 +1,4 @@
-"""Alternatives that a model writes, each given as soon as it is decoded."""
+"""Alternatives that a model writes."""
 
 import math
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -23,10 +23,11 @@ async def char_lstm(context: Context) -> AsyncIterator[Alternative]:
         texts = write(
             text, earlier=meaning.task, limit=ALTERNATIVES, seed=request.seed, temperature=request.temperature
         )
-        async for alternative in _as_alternatives(texts, "char_lstm"):
+        if written := [alternative async for alternative in _as_alternatives(texts, "char_lstm")]:
             # The next query is as often about something else.
-            (thought,) = await thinker.thoughts([words(alternative.text)])
-            yield replace(alternative, closeness=max(float(thought @ meaning.thought), 0.0))
+            thoughts = await thinker.thoughts([words(alternative.text) for alternative in written])
+            for alternative, cosine in zip(written, (thoughts @ meaning.thought).tolist(), strict=True):
+                yield replace(alternative, closeness=max(cosine, 0.0))
 
 
 async def seq2seq(context: Context) -> AsyncIterator[Alternative]:
