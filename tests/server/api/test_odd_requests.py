@@ -4,7 +4,7 @@ from collections import Counter
 
 from altquery.api.methods import METHODS
 from altquery.client import AsyncClient
-from altquery.errors import AltqueryError, BadInput, Forbidden, NotTrained
+from altquery.errors import AltqueryError, BadInput, Forbidden, NotTrained, Overloaded
 from altquery.v1 import query_pb2 as pb
 from harness import serving
 from odd_requests import QUERIES, Oddities
@@ -39,6 +39,15 @@ async def send(client, name, request):
         await client.call(request)
 
 
+async def send_until_admitted(client, name, request):
+    """On a busy machine the server rightly turns calls away, but then they have not been tried."""
+    while True:
+        try:
+            return await send(client, name, request)
+        except Overloaded:
+            await asyncio.sleep(0.2)
+
+
 async def test_ten_thousand_odd_requests_are_answered_or_refused(shop, tmp_path, caplog):
     assert SENT.keys() == METHODS.keys()
     odd, answered, faults = Oddities(seed=0), Counter(), {}
@@ -46,7 +55,7 @@ async def test_ten_thousand_odd_requests_are_answered_or_refused(shop, tmp_path,
     async def keep_sending(client, requests):
         for name, request in requests:
             try:
-                await send(client, name, request)
+                await send_until_admitted(client, name, request)
                 answered[name] += 1
             except REFUSALS:
                 pass
