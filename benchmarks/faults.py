@@ -7,6 +7,7 @@ and a full answer must be the one that its bundle gives alone. Exits with 1 if a
 import asyncio
 import json
 import random
+import shlex
 import shutil
 import signal
 import sys
@@ -113,12 +114,13 @@ class Traffic:
 class Site:
     """The processes, by name."""
 
-    def __init__(self, store, opensearch):
+    def __init__(self, store, args):
         self.ports = {name: free_port(name, 0) for name in ("triton", "a", "b")}
-        self._bundle, self._opensearch, self._running = store / "current", opensearch, {}
+        self._bundle, self._running = store / "current", {}
+        self._options = ["--opensearch", args.opensearch, *shlex.split(args.serve)]
 
     async def start(self, name):
-        serving = ["--triton", f"127.0.0.1:{self.ports['triton']}", "--opensearch", self._opensearch]
+        serving = ["--triton", f"127.0.0.1:{self.ports['triton']}", *self._options]
         command = ["triton"] if name == "triton" else ["serve", *serving, "--drain-delay", "1"]
         process = self._running[name] = await asyncio.create_subprocess_exec(
             ALTQUERY,
@@ -222,7 +224,7 @@ async def measure(args, scratch):
     for folder in folders:
         expected |= await answers_alone(folder, queries, cluster)
     publish(args.bundle, store)
-    site = Site(store, args.opensearch)
+    site = Site(store, args)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(site.close)
         await site.start("triton")

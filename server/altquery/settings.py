@@ -65,7 +65,7 @@ class ListenSettings:
     allow_anonymous: bool = option(False, "Listen beyond loopback with no authentication.")
     deadline: float = option(5.0, "Seconds that a call may take, unless it asks for fewer.", at_least=0.001)
     max_calls: int = option(
-        256, "Calls that a worker answers at once. From half of this, optional work is shed.", at_least=1
+        128, "Calls that a worker holds at once. Above half of this, optional work is shed.", at_least=1
     )
     max_streams: int = option(1024, "Preview streams that a worker keeps open.", at_least=1)
     max_connection_age: float = option(

@@ -1,4 +1,4 @@
-"""Measures how long calls wait inside gRPC.
+"""Measures how many calls wait inside gRPC.
 
 grpc.aio hands over one call every other turn of the event loop. When the CPU is short, the rest queue where
 no count of open calls can see them. So the server sends itself empty calls through the same queue.
@@ -11,26 +11,29 @@ from time import monotonic
 
 import grpc
 
-CALLS_BETWEEN, SECONDS_BETWEEN = 8, 0.025  # at least, so that measuring costs little
+CALLS_BETWEEN, SECONDS_BETWEEN = 16, 0.025  # at least, so that measuring costs little
 _PATH = "/altquery/Queue"  # of no method: a registered one, such as the health check, has a queue of its own
 
 
 class QueueGauge:
     def __init__(self, channel: grpc.aio.Channel) -> None:
         self._ping: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(_PATH)
-        self._sent: dict[object, float] = {}  # oldest first
-        self._calls, self._last = 0, 0.0
+        self._sent: dict[object, int] = {}  # the count of calls when each ping left, oldest first
+        self._calls, self._due_at_call = 0, CALLS_BETWEEN
+        self._due_at_time = 0.0
 
-    def wait(self) -> float:
-        """Of the call that has just arrived: it was in the queue before every ping that still is."""
-        now = monotonic()
+    def queued(self) -> int:
+        """For each call that arrives: about how many were before it when it joined the queue.
+
+        Those handed over since the oldest ping left were all in the queue then.
+        """
         self._calls += 1
-        if self._calls >= CALLS_BETWEEN and now - self._last >= SECONDS_BETWEEN:
-            self._calls, self._last = 0, now
+        if self._calls >= self._due_at_call and (now := monotonic()) >= self._due_at_time:
+            self._due_at_call, self._due_at_time = self._calls + CALLS_BETWEEN, now + SECONDS_BETWEEN
             call = self._ping(b"")
-            self._sent[call] = now
+            self._sent[call] = self._calls
             call.add_done_callback(self._answered)
-        return now - next(iter(self._sent.values()), now)
+        return self._calls - next(iter(self._sent.values()), self._calls)
 
     def _answered(self, call: object) -> None:
         del self._sent[call]

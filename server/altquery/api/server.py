@@ -51,7 +51,7 @@ async def listening(front: Front) -> AsyncIterator[Listening]:
     port = _add_port(server, settings)
     await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
     async with gauging(server) as gauge:
-        front.overload.queue_wait = gauge.wait
+        front.overload.queued = gauge.queued
         await server.start()
         try:
             yield Listening(address(settings.host, port), checks)

@@ -152,10 +152,10 @@ async def test_optional_work_is_shed_before_calls_are_refused(start):
 async def test_calls_that_queue_for_the_cpu_are_refused_too(start):
     class Busy(QueryService):
         async def info(self, message):
-            time.sleep(0.01)  # noqa: ASYNC251
+            time.sleep(0.005)  # noqa: ASYNC251
             return pb.InfoResponse()
 
-    with grpc.insecure_channel((await start(Busy)).address) as channel:
+    with grpc.insecure_channel((await start(Busy, max_calls=32)).address) as channel:
         calls = [channel.unary_unary("/altquery.v1.QueryService/Info").future(b"") for _ in range(200)]
         codes = await asyncio.to_thread(lambda: {call.code() for call in calls})
     assert codes == {grpc.StatusCode.OK, grpc.StatusCode.RESOURCE_EXHAUSTED}
