@@ -6,7 +6,7 @@ Each bundle was trained with --index alone. Each folder holds queries.csv and qr
 """
 
 import asyncio
-import sys
+from argparse import ArgumentParser
 from dataclasses import replace
 from pathlib import Path
 
@@ -35,10 +35,10 @@ TRIED = {
 }
 
 
-async def average_precisions(bundle, folder, mode=Mode.EXPAND):
+async def average_precisions(cluster, bundle, folder, mode=Mode.EXPAND):
     queries = dict(read_queries(folder / "queries.csv", ReadSettings()).iter_rows())
     run = {}
-    async with open_pipeline(bundle, ClusterSettings(), ServeSettings(source_budget=60)) as pipeline:
+    async with open_pipeline(bundle, cluster, ServeSettings(source_budget=60)) as pipeline:
         for key, query in queries.items():
             results = await search(pipeline, Request(query, mode=mode), Page(100, ids_only=True))
             run[key] = {hit.id: -float(rank) for rank, hit in enumerate(results.hits)}
@@ -47,16 +47,17 @@ async def average_precisions(bundle, folder, mode=Mode.EXPAND):
     return np.array([found.get(key, 0.0) for key in queries])
 
 
-async def main(arguments):
+async def main(args):
+    cluster = ClusterSettings(args.opensearch)
     collections = [
-        (read_bundle(Path(bundle)), Path(folder)) for bundle, folder in (a.split("=") for a in arguments)
+        (read_bundle(Path(bundle)), Path(folder)) for bundle, folder in (s.split("=") for s in args.sets)
     ]
-    plain = [await average_precisions(*each, Mode.OFF) for each in collections]
+    plain = [await average_precisions(cluster, *each, Mode.OFF) for each in collections]
     print("| Recipe |", " | ".join(folder.name for _, folder in collections), "|")
     gains = {}
     for name, recipe in TRIED.items():
         RECIPES["guarded"] = recipe
-        found = [await average_precisions(*each) for each in collections]
+        found = [await average_precisions(cluster, *each) for each in collections]
         gains[name] = np.array([ours.mean() / base.mean() for ours, base in zip(found, plain, strict=True)])
         print(f"| {name} |", " | ".join(map(cell, found, plain)), "|", flush=True)
     for left_out, (_, folder) in enumerate(collections):
@@ -75,4 +76,7 @@ def cell(ours, base):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1:]))
+    options = ArgumentParser(description=__doc__)
+    options.add_argument("sets", nargs="+", metavar="BUNDLE=FOLDER")
+    options.add_argument("--opensearch", default=ClusterSettings.opensearch)
+    asyncio.run(main(options.parse_args()))

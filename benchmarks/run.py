@@ -109,16 +109,20 @@ class Bench:
             case "decoding":
                 for folder in typed:
                     self._run(script, "--log", folder / "log.csv")
-            case "feedback" if self._args.opensearch == ClusterSettings.opensearch:
+            case "feedback":
                 if len(judged := set(self._having("docs.jsonl", "qrels.txt")) - set(shops)) > 1:
-                    self._run(script, *(f"{self._bundle(each, False)}={each}" for each in sorted(judged)))
+                    self._run(
+                        script,
+                        *(f"{self._bundle(each, False)}={each}" for each in sorted(judged)),
+                        *self._cluster,
+                    )
             case "tasks":
                 for folder in self._having("tasks.csv", "tasks_test.csv"):
                     self._run(script, folder / "tasks.csv", folder / "tasks_test.csv")
             case "scale":
                 self._run(script, *self._cluster)
         if self._count == before:
-            print(f"\n## {script}.py was not run: it needs other sets, or the cluster on its usual port.")
+            print(f"\n## {script}.py was not run: it needs other sets.")
 
     def _having(self, *files):
         return [folder for folder in self._sets if all((folder / file).exists() for file in files)]

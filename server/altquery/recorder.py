@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from altquery.bundle.disk import flush
 from altquery.errors import BadInput, Unavailable
 from altquery.request import at_most
 
@@ -55,7 +56,8 @@ class Recorder:
         attributes = {"object": {"object_id": object_id}, "position": {"ordinal": position or None}}
         path = self._append({"query_id": query_id, "action_name": action, "event_attributes": attributes})
         try:
-            await asyncio.to_thread(_flush, path)
+            for each in (path, path.parent):  # a new file is lost unless its folder is flushed too
+                await asyncio.to_thread(flush, each)
         except OSError as error:
             raise Unavailable(f"The event was not recorded: {error.strerror}.") from error
 
@@ -70,12 +72,3 @@ class Recorder:
             self._writer = secrets.token_hex(4)  # the file may end in half a line
             raise Unavailable(f"Nothing can be recorded: {error.strerror}.") from error
         return path
-
-
-def _flush(path: Path) -> None:
-    for each in (path, path.parent):  # a new file is lost unless its folder is flushed too
-        descriptor = os.open(each, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from altquery.cli.options import PATH, flag, settings
-from altquery.cli.queries import json_option
+from altquery.cli.options import PATH, flag, json_option, settings
 from altquery.settings import ClusterSettings, ServeSettings
 from altquery_trainer.evaluate.settings import EvalSettings
 from altquery_trainer.read.settings import ReadSettings

@@ -9,11 +9,12 @@ import torch
 from altquery.errors import Unavailable
 from altquery.hosts.calls import MAX_BATCH, warm_up
 from altquery.hosts.embedded import EmbeddedHost
+from altquery.hosts.guarded import GuardedHost
 from altquery.hosts.protocol import ExportedModel
 from altquery.hosts.torchscript import load, run
 from altquery.hosts.triton import TritonHost
 from altquery.local.process import free_port
-from altquery.local.triton import local_triton
+from altquery.local.triton import connect, local_triton
 from contract import INT8_TOLERANCE
 from small_models import Tagger
 
@@ -79,6 +80,18 @@ async def test_the_hosts_agree_exactly(embedded_host, triton_host):
     np.testing.assert_equal(
         await embedded_host.infer("tagger", call), await triton_host.infer("tagger", call)
     )
+
+
+async def test_calls_are_shared_among_replicas_and_survive_the_loss_of_one(triton, repositories, models):
+    with local_triton(repositories / "cpu", port=0) as second, connect(second.address) as watcher:
+        host = GuardedHost(TritonHost(f"ipv4:{triton.address},{second.address}", "b1", models), models, 60)
+        for _ in range(40):
+            await host.infer("tagger", tagger_call(1))
+        assert 10 < watcher.get_inference_statistics("tagger_b1").model_stats[0].inference_count < 30
+        os.kill(second.pid, signal.SIGKILL)
+        for _ in range(40):
+            assert_tagged(await host.infer("tagger", tagger_call(1)), 1)
+        await host.close()
 
 
 async def test_concurrent_callers_each_get_their_own_rows(host):
