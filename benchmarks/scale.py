@@ -121,6 +121,8 @@ def time_serving(bundle, opensearch, queries):
                 sent = time.monotonic()
                 list(client.expand(pb.ExpandRequest(query=query, no_cache=True)))
                 times.append(1000 * (time.monotonic() - sent))
+            for query in queries:  # for memory's sake: Search reads tables that Expand does not
+                client.search(pb.SearchRequest(query=query, no_cache=True))
         return start, peak_memory(server.server.pid), *np.percentile(times, [50, 99])
 
 

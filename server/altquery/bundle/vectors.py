@@ -11,7 +11,10 @@ import numpy as np
 from altquery.arrays import Floats, Ints
 
 MOST_EXACT = 20_000  # an exact scan of more would be the slowest step of a search
+MOST_IN_CELLS = 60_000  # among more, the cells that there is time to search miss many neighbours
 CELLS_SEARCHED = 32
+SHORTLIST = 10  # times the neighbours wanted: found by their 4-bit codes, then compared exactly
+MOST_TO_LEARN_CODES = 65_000
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,16 @@ class VectorIndex:
         count, width = vectors.shape
         if count <= MOST_EXACT:
             index = faiss.IndexFlatIP(width)
-        else:
+        elif count <= MOST_IN_CELLS:
             index = faiss.index_factory(width, f"IVF{2 * isqrt(count)},Flat", faiss.METRIC_INNER_PRODUCT)
             index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 8, 64, CELLS_SEARCHED
             index.train(vectors)
             index.make_direct_map()
+        else:
+            # One cell, because only FAISS's inverted lists can keep a fast scan to a range of rows.
+            index = faiss.index_factory(width, f"IVF1,PQ{width // 2}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
+            index.k_factor = SHORTLIST
+            index.train(vectors[:: -(-count // MOST_TO_LEARN_CODES)])
         index.add(vectors)
         return cls(index)
 
@@ -48,9 +56,16 @@ class VectorIndex:
 
     @cached_property
     def _fastest(self) -> faiss.Index:
-        return faiss.index_cpu_to_all_gpus(self.index, ngpu=1) if faiss.get_num_gpus() else self.index
+        if not faiss.get_num_gpus():
+            return self.index
+        # A GPU has no fast scan, and needs none to search every vector.
+        whole = self.index.refine_index if isinstance(self.index, faiss.IndexRefine) else self.index
+        return faiss.index_cpu_to_all_gpus(whole, ngpu=1)
 
     def _restricted(self, selector: faiss.IDSelector, admitted: int) -> faiss.SearchParameters:
+        if isinstance(self.index, faiss.IndexRefine):
+            scan = faiss.SearchParametersIVF(sel=selector)
+            return faiss.IndexRefineSearchParameters(k_factor=SHORTLIST, base_index_params=scan)
         if not isinstance(self.index, faiss.IndexIVF):
             return faiss.SearchParameters(sel=selector)
         # A small share of the rows is spread thinly over the cells, so more cells are searched.

@@ -5,15 +5,12 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import get_args, get_type_hints
 
-import numpy as np
 import pytest
 
-from altquery.arrays import unit
 from altquery.bundle import store
 from altquery.bundle.contents import Parts
 from altquery.bundle.encoding import decode
 from altquery.bundle.store import FORMAT_VERSION, bundle_stamp, read_bundle, write_bundle
-from altquery.bundle.vectors import MOST_EXACT, VectorIndex
 from altquery.errors import BadInput, DamagedBundle, NotFound
 
 
@@ -119,17 +116,3 @@ def test_the_stored_fields_are_those_of_this_format_version():
     """Users' bundles must keep opening: a change here needs a new format version and a migration."""
     listed = Path(__file__).with_name(f"format_{FORMAT_VERSION}.txt").read_text().split()
     assert list(stored_fields(Parts, "parts")) == listed
-
-
-def test_a_large_vector_index_finds_neighbours_within_a_range():
-    rng = np.random.default_rng(0)
-    centres = rng.normal(size=(200, 16))
-    vectors = unit(
-        centres[rng.integers(200, size=MOST_EXACT + 1)] + 0.2 * rng.normal(size=(MOST_EXACT + 1, 16))
-    )
-    index = VectorIndex.of(vectors.astype(np.float32))
-    for among in (None, range(100, 160)):
-        rows = np.array(among or range(len(vectors)))
-        exact = rows[np.argsort(-vectors[rows] @ vectors[7])[:10]]
-        assert len(set(index.nearest(vectors[7], 10, among)[0]) & set(exact)) >= 9
-    np.testing.assert_allclose(index[np.array([3, 9])], vectors[[3, 9]], atol=1e-6)

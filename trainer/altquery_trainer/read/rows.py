@@ -71,9 +71,9 @@ def usable_queries(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
         normal=pl.Series(normal, dtype=pl.String),
         fault=pl.Series(map(_fault, normal), dtype=pl.Enum(_FAULTS)),
     )
-    read = rows.select("query").join(
-        distinct, on="query", how="left", nulls_equal=True, maintain_order="left"
-    )
+    places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
+    # Gathered rather than joined, so that a query's rows share one copy of its text.
+    read = distinct.drop("query")[rows["query"].replace_strict(distinct["query"], places).cast(pl.UInt32)]
     skipped.update(dict(read["fault"].drop_nulls().value_counts().sort("fault").rows()))
     return rows.with_columns(query=read["normal"]).filter(read["fault"].is_null())
 
@@ -108,7 +108,16 @@ def type_cells(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
 def finish_rows(rows: pl.DataFrame, order: DateOrder, skipped: Counter[str]) -> pl.DataFrame:
     """Reads the queries and times of all sources at once: one file's dates may settle another's order."""
     rows = _with_parsed(rows, parse_times(rows["time"], order), "Write times as ISO 8601", skipped)
+    for role in ("user", "session"):
+        rows = rows.with_columns(_one_copy_each(rows[role]))
     return usable_queries(rows, skipped).select(*SCHEMA, pl.exclude(*SCHEMA))
+
+
+def _one_copy_each(texts: pl.Series) -> pl.Series:
+    """The same values in less memory: ids are long, and come again and again."""
+    distinct = texts.drop_nulls().unique()
+    # Adding nothing copies them out of the buffers that hold every repeat.
+    return texts.replace_strict(distinct, distinct + "", default=None) if len(distinct) else texts
 
 
 def _with_counts(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:

@@ -46,15 +46,14 @@ def build_past_queries(
     }
 
     def clicks_of(shard: pl.DataFrame) -> pl.DataFrame:
-        return (
-            once_per_person(shard.drop_nulls("document"), "document")
-            .select(*QUERY, "document", **worth)
-            .join(queries.select(*QUERY, "row", "number"), QUERY, maintain_order="left")
-            .drop(QUERY)
-            .with_columns(clicked=pl.col("number").cast(pl.Int64) * 2**32 + pl.col("document"))
-        )
+        return once_per_person(shard.drop_nulls("document"), "document").select(*QUERY, "document", **worth)
 
-    clicks = in_shards(rows, "query", clicks_of)
+    clicks = (
+        in_shards(rows, "query", clicks_of)
+        .join(queries.select(*QUERY, "row", "number"), QUERY, maintain_order="left")
+        .drop(QUERY)
+        .with_columns(clicked=pl.col("number").cast(pl.Int64) * 2**32 + pl.col("document"))
+    )
     lasting, lately = (
         _matrix(clicks, len(queries), clicks["document"], name) for name in ("lasting", "lately")
     )

@@ -16,7 +16,7 @@ from altquery_trainer.read.rows import CLICKED
 from altquery_trainer.shards import in_shards
 from altquery_trainer.tasks.histories import Encode
 
-MOST_STEPS = 400_000  # different ones; those taken most often are judged
+MOST_STEPS = 300_000  # different ones; those taken most often are judged
 STEPS_AT_ONCE = 2000
 
 _STEP = ("source", "target")
