@@ -16,7 +16,7 @@ test: .venv/installed-dev
 	$(MAKE) --jobs=2 --output-sync=target lint pytest examples
 
 pytest: .venv/installed-dev system-packages
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # The playground's test needs Chromium. Outside CI nothing is installed system-wide, and that test skips.
 # The Go example's libraries are found through apt's lists.
