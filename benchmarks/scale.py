@@ -12,6 +12,7 @@ import re
 import shutil
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -111,19 +112,32 @@ def recalls(folder, queries):
     return recall(parts.past.thoughts, thoughts), recall(parts.documents.topics, topics)
 
 
-def time_serving(bundle, opensearch, queries):
-    """Seconds to start, peak memory, and uncached Expand's milliseconds at p50 and p99."""
-    started, times = time.monotonic(), []
-    with served(argparse.Namespace(bundle=bundle, opensearch=opensearch, triton=False)) as server:
-        start = time.monotonic() - started
-        with Client(server.address) as client:
-            for query in queries:
-                sent = time.monotonic()
-                list(client.expand(pb.ExpandRequest(query=query, no_cache=True)))
-                times.append(1000 * (time.monotonic() - sent))
-            for query in queries:  # for memory's sake: Search reads tables that Expand does not
+def time_serving(runs, opensearch):
+    """For each run: seconds to start, peak memory, and uncached Expand's milliseconds at p50 and p99.
+
+    The servers take turns, so that whatever else the machine does slows them alike.
+    """
+    with ExitStack() as stack:
+        servers, starts = [], []
+        for _, bundle, _ in runs:
+            started = time.monotonic()
+            options = argparse.Namespace(bundle=bundle, opensearch=opensearch, triton=False)
+            servers.append(stack.enter_context(served(options)))
+            starts.append(time.monotonic() - started)
+        clients = [stack.enter_context(Client(server.address)) for server in servers]
+        turns = list(zip(*(queries for *_, queries in runs), strict=True))
+        times = np.array([list(map(time_expand, clients, queries)) for queries in turns])
+        for queries in turns:  # for memory's sake: Search reads tables that Expand does not
+            for client, query in zip(clients, queries, strict=True):
                 client.search(pb.SearchRequest(query=query, no_cache=True))
-        return start, peak_memory(server.server.pid), *np.percentile(times, [50, 99])
+        peaks = [peak_memory(server.server.pid) for server in servers]
+    return zip(starts, peaks, *np.percentile(times, [50, 99], axis=0), strict=True)
+
+
+def time_expand(client, query):
+    sent = time.monotonic()
+    list(client.expand(pb.ExpandRequest(query=query, no_cache=True)))
+    return 1000 * (time.monotonic() - sent)
 
 
 def serve(args):
@@ -133,8 +147,7 @@ def serve(args):
     if args.beside:
         runs.append((f"{args.beside.name}, past queries", args.beside, popular(args.beside)))
     print("\n| Bundle | Start (s) | Peak memory (GB) | Expand p50 (ms) | p99 (ms) |\n|---|--:|--:|--:|--:|")
-    for name, folder, queries in runs:
-        figures = time_serving(folder, args.opensearch, queries)
+    for (name, *_), figures in zip(runs, time_serving(runs, args.opensearch), strict=True):
         print(f"| {name} | {' | '.join(f'{figure:.2f}' for figure in figures)} |", flush=True)
     past, documents = recalls(bundle, new)
     print(f"\nRecall@{NEIGHBOURS} of new queries: {past:.3f} of past queries, {documents:.3f} of documents.")

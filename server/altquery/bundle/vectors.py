@@ -13,7 +13,7 @@ from altquery.arrays import Floats, Ints
 MOST_EXACT = 20_000  # an exact scan of more would be the slowest step of a search
 MOST_IN_CELLS = 60_000  # among more, the cells that there is time to search miss many neighbours
 CELLS_SEARCHED = 32
-SHORTLIST = 10  # times the neighbours wanted: found by their 4-bit codes, then compared exactly
+SHORTLIST = 10  # times the neighbours wanted: found by their 4-bit codes, then compared in float16
 MOST_TO_LEARN_CODES = 65_000
 
 
@@ -33,7 +33,8 @@ class VectorIndex:
             index.make_direct_map()
         else:
             # One cell, because only FAISS's inverted lists can keep a fast scan to a range of rows.
-            index = faiss.index_factory(width, f"IVF1,PQ{width // 2}x4fs,RFlat", faiss.METRIC_INNER_PRODUCT)
+            kind = f"IVF1,PQ{width // 2}x4fs,Refine(SQfp16)"
+            index = faiss.index_factory(width, kind, faiss.METRIC_INNER_PRODUCT)
             index.k_factor = SHORTLIST
             index.train(vectors[:: -(-count // MOST_TO_LEARN_CODES)])
         index.add(vectors)

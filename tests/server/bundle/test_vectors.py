@@ -28,4 +28,6 @@ def test_each_kind_of_index_is_mapped_and_finds_neighbours_within_a_range(count,
             found.append(np.isin(rows[np.argsort(-vectors[rows] @ query)[:10]], near))
         assert np.mean(found) >= 0.95
     assert sorted(index.nearest(vectors[0], 10, range(5, 8))[0]) == [5, 6, 7]
-    np.testing.assert_allclose(index[np.array([3, 9])], vectors[[3, 9]], atol=1e-6)
+    np.testing.assert_allclose(
+        index[np.array([3, 9])], vectors[[3, 9]], atol=1e-6 if count <= MOST_IN_CELLS else 1e-3
+    )
