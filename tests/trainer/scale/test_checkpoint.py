@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+import torch
 
 from altquery.bundle.store import read_bundle
 from altquery.errors import BadInput
+from altquery.hosts.torchscript import deprecations_silenced
 from altquery_trainer.checkpoint import checkpoint_for
 from altquery_trainer.demo.simulate import simulated_log
 from altquery_trainer.fingerprint import fingerprint
@@ -53,6 +55,12 @@ def test_a_killed_training_goes_on_and_gives_the_same_bundle(tmp_path, monkeypat
     assert resumed.report == unbroken.report and resumed.models.keys() == unbroken.models.keys()
     for table in (tmp_path / "unbroken" / "tables").iterdir():
         assert table.read_bytes() == (tmp_path / "resumed" / "tables" / table.name).read_bytes()
+    with deprecations_silenced():
+        for name, model in unbroken.models.items():
+            expected, found = (
+                torch.jit.load(each.gpu).state_dict() for each in (model, resumed.models[name])
+            )
+            assert expected and all(torch.equal(expected[key], found[key]) for key in expected)
     assert not kept.exists()
 
 
