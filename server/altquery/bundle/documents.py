@@ -30,7 +30,7 @@ class Vocabulary:
     def term(self, word: str) -> int | None:
         """None when the word matched no document."""
         if (known := self.words.get(word)) is not None:
-            return int(self.terms[known])
+            return int(self.terms.item(known))
         stems = (word.removesuffix(cut) + put for cut, put in self.endings if word.endswith(cut))
         return next(
             (term for stem in stems if len(stem) > 2 and (term := self.stems.get(stem)) is not None), None

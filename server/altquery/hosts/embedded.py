@@ -5,6 +5,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from queue import SimpleQueue
 
 import numpy as np
@@ -53,11 +54,7 @@ class _Call:
     def requests(self) -> int:
         return len(self.inputs[0])
 
-    def reply(self, outcome: list[Array] | Unavailable) -> None:
-        with suppress(RuntimeError):  # the caller's event loop has closed
-            self.answer.get_loop().call_soon_threadsafe(self._settle, outcome)
-
-    def _settle(self, outcome: list[Array] | Unavailable) -> None:
+    def settle(self, outcome: list[Array] | Unavailable) -> None:
         if self.answer.cancelled():
             return
         if isinstance(outcome, Unavailable):
@@ -92,16 +89,15 @@ class _Worker(threading.Thread):
     def _answer(self, batch: list[_Call]) -> None:
         if not batch:
             return
+        outcomes: list[list[Array] | Unavailable]
         try:
-            outputs = self._forward(batch)
+            outputs, edges = self._forward(batch), [0, *accumulate(call.requests for call in batch)]
+            outcomes = [[output[start:end] for output in outputs] for start, end in pairwise(edges)]
         except Exception as error:  # whatever it was, the callers must hear and the thread must live
-            for call in batch:
-                call.reply(Unavailable(f"The model {self.name} failed: {_cause(error)}"))
-            return
-        start = 0
-        for call in batch:
-            call.reply([output[start : start + call.requests] for output in outputs])
-            start += call.requests
+            outcomes = [Unavailable(f"The model {self.name} failed: {_cause(error)}") for _ in batch]
+        # One wake-up for all. A host's callers share an event loop, which may have closed.
+        with suppress(RuntimeError):
+            batch[0].answer.get_loop().call_soon_threadsafe(_settle_all, batch, outcomes)
 
     def _forward(self, batch: list[_Call]) -> list[Array]:
         metrics.labelled(metrics.BATCH_SIZE, self.name).observe(sum(call.requests for call in batch))
@@ -110,6 +106,11 @@ class _Worker(threading.Thread):
         if self._device != "cpu":
             inputs = [tensor.to(self._device) for tensor in inputs]
         return [output.numpy(force=True) for output in run(self._module, inputs)]
+
+
+def _settle_all(batch: list[_Call], outcomes: list[list[Array] | Unavailable]) -> None:
+    for call, outcome in zip(batch, outcomes, strict=True):
+        call.settle(outcome)
 
 
 def _cause(error: Exception) -> str:

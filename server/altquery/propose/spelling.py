@@ -13,7 +13,7 @@ async def alternatives(context: Context) -> AsyncIterator[Alternative]:
         return
 
     def is_known(word: str) -> bool:
-        return word not in context.unknown_words or bool(documents.real_words.has([word])[0])
+        return word not in context.unknown_words or documents.real_words.has(word)
 
     for found in corrections(table, context.query.text, is_known):
         yield Alternative(found.text, "spelling", found.probability, corrects=found.replaced)

@@ -37,8 +37,9 @@ class Pieces:
     def encoder_input(self, texts: Sequence[Sequence[str]]) -> Ints:
         """[texts, MAX_WORDS, MAX_PIECES], from each text's words."""
         batch = np.zeros((len(texts), MAX_WORDS, MAX_PIECES), np.int32)
+        found, start = self.rows([word for words in texts for word in words[:MAX_WORDS]]), 0
         for rows, words in zip(batch, texts, strict=True):
-            rows[: len(words)] = self.rows(words[:MAX_WORDS])
+            rows[: len(words)] = found[start : (start := start + min(len(words), MAX_WORDS))]
         return batch
 
     def familiarity(self, words: Sequence[str]) -> float:

@@ -14,16 +14,17 @@ LEAST_TRUST = 0.3
 
 def faithfulness(vocabulary: Vocabulary, original: Sequence[str], alternative: Sequence[str]) -> float:
     """How much of the original's aspects, by idf, the alternative keeps or puts in related words."""
-    aspects, offered = vocabulary.content(original), vocabulary.content(alternative)
-    if not len(aspects):
+    aspects, offered = vocabulary.content(original).tolist(), vocabulary.content(alternative).tolist()
+    if not (dropped := [term for term in aspects if term not in offered]):
         return 1.0
-    new = [term for term in offered if term not in aspects]
-    kept = (aspects[:, None] == offered).any(1).astype(np.float32)
-    if new and not kept.all():
-        closeness = unit(vocabulary.topics[aspects]) @ unit(vocabulary.topics[new]).T
-        kept = np.maximum(kept, closeness.max(1))
-    idf = vocabulary.idf[aspects]
-    return float(kept @ idf / idf.sum())
+    replaced = [0.0] * len(dropped)
+    if new := [term for term in offered if term not in aspects]:
+        directions = unit(vocabulary.topics.take(dropped + new, 0))
+        cosines = (directions[: len(dropped)] @ directions[len(dropped) :].T).tolist()
+        replaced = [max(0.0, *row) for row in cosines]
+    idf = vocabulary.idf.item
+    lost = sum(idf(term) * (1 - share) for term, share in zip(dropped, replaced, strict=True))
+    return float(1 - lost / sum(map(idf, aspects)))
 
 
 def trust_in_first_results(centroid: Floats) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from altquery.arrays import Array
 from altquery.bundle.keys import KeySet
 
 LONGEST_RUN = 4
@@ -31,10 +30,10 @@ class Privacy:
     open_labels: KeySet  # by tenant: the categories of its documents, and those that the team gave
 
     def shows_label(self, label: str, tenant: str) -> bool:
-        return not self.by_tenant or bool(self._in(self.open_labels, [label], tenant)[0])
+        return not self.by_tenant or _is_in(self.open_labels, label, tenant)
 
     def shows_words(self, words: list[str], tenant: str) -> bool:
-        return all(self._in(self.open_words, words, tenant))
+        return all(_is_in(self.open_words, word, tenant) for word in words)
 
     def conceals(self, words: Sequence[str], own: Sequence[str], tenant: str, *, learned: bool) -> bool:
         """Whether these words must stay hidden from a caller who typed `own`.
@@ -50,16 +49,17 @@ class Privacy:
         whole = " ".join(words)
         if (
             f" {whole} " not in typed
-            and self.queries.has([whole])[0]
-            and not self._in(self.open_texts, [whole], tenant)[0]
+            and self.queries.has(whole)
+            and not _is_in(self.open_texts, whole, tenant)
         ):
             return True
-        if not learned:
-            return False
-        new_runs = [run for run in runs(words) if f" {run} " not in typed]
-        logged = [run for run, was in zip(new_runs, self.query_runs.has(new_runs), strict=True) if was]
-        return not all(self._in(self.open_texts, logged, tenant) | self.open_runs.has(logged, tenant))
+        return learned and any(
+            f" {run} " not in typed
+            and self.query_runs.has(run)
+            and not (self.open_runs.has(run, tenant) or _is_in(self.open_texts, run, tenant))
+            for run in runs(words)
+        )
 
-    def _in(self, texts: KeySet, wanted: list[str], tenant: str) -> Array:
-        found = texts.has(wanted, tenant)
-        return found if tenant == EVERYONE else found | texts.has(wanted, EVERYONE)
+
+def _is_in(texts: KeySet, text: str, tenant: str) -> bool:
+    return texts.has(text, tenant) or (tenant != EVERYONE and texts.has(text, EVERYONE))

@@ -77,7 +77,7 @@ def find_held_out(
 
 def was_logged(parts: Parts, query: str) -> bool:
     """Whether any row of the training log had these words."""
-    return bool(parts.privacy.queries.has([" ".join(words(normalise(query)))])[0])
+    return parts.privacy.queries.has(" ".join(words(normalise(query))))
 
 
 def new_rows(bundle: Bundle, rows: pl.DataFrame) -> tuple[pl.Expr, str]:

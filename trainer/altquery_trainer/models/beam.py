@@ -11,7 +11,8 @@ class BeamSearch(nn.Module):
 
     `step(state, symbols, written, context)` reads `symbols`, the last column of `written`, and returns the
     log-probabilities of the next symbol and the new state. Its rows are requests x live beams,
-    and its state is a list of tensors of `state_sizes` columns.
+    and its state is a list of tensors of `state_sizes` columns. A step with no `context` need not know
+    whose rows they are, so it is given only those that are needed: most of a batch would be padding.
 
     Ranks only fall, so a beam below the last of a request's results is dropped, which changes nothing.
     """
@@ -40,8 +41,17 @@ class BeamSearch(nn.Module):
         columns = beams.narrow(1, 0, live).flatten(0, 1).split_with_sizes(self.columns, 1)
         ranks, scores, written, state = columns[0], columns[1], columns[2].long(), list(columns[3:])
         symbols = written.select(1, -1)
+        packed, needed = requests > 1 and len(context) == 0 and max(hopeful) > 0, symbols
+        if packed:
+            needed = _needed(hopeful, live, beams)
+            state = [part.index_select(0, needed) for part in state]
         for step in range(self.steps):
-            log_probabilities, state = self.step(state, symbols, written, context)
+            if packed:
+                own, state = self.step(state, symbols.take(needed), written.index_select(0, needed), context)
+                log_probabilities = own.new_full([requests * live, own.size(1)], self.dead)
+                log_probabilities.index_copy_(0, needed, own)
+            else:
+                log_probabilities, state = self.step(state, symbols, written, context)
             choices = log_probabilities.size(1)
             next_scores = log_probabilities.add_(scores.reshape(-1, 1))
             next_ranks = next_scores
@@ -74,18 +84,23 @@ class BeamSearch(nn.Module):
             scores = next_scores.take(chosen) if sampling else ranks
             parents = chosen.div(choices, rounding_mode="trunc")
             symbols = chosen.sub(parents, alpha=choices)
-            state = [part.index_select(0, parents) for part in state]
+            inherited = parents
+            if packed:
+                before, needed = needed, _needed(hopeful, live, beams)
+                inherited = torch.searchsorted(before, parents.take(needed))
+            state = [part.index_select(0, inherited) for part in state]
             recent = written.narrow(1, 1, self.length - 1).index_select(0, parents)
             written = torch.cat([recent, symbols.unsqueeze(1)], 1)
 
         # What a request no longer needs is blanked, as how much of it was computed depends on the batch.
         beams = self.blank.expand_as(beams).clone()
         if max(hopeful) > 0:
-            rows = torch.cat(
-                [ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float(), torch.cat(state, 1)], 1
-            )
+            books = torch.cat([ranks.reshape(-1, 1), scores.reshape(-1, 1), written.float()], 1)
+            rows = torch.cat([books.index_select(0, needed) if packed else books, torch.cat(state, 1)], 1)
+            start = 0
             for request, count in enumerate(hopeful):
-                beams[request, :count] = rows.narrow(0, request * live, count)
+                beams[request, :count] = rows.narrow(0, start, count)
+                start += count if packed else live
         kept = [_kept(results[request], best, self.dead) for request, best in enumerate(bests)]
         heads, places = torch.tensor(kept, device=beams.device).split_with_sizes([3, 1], 2)
         ended_texts = torch.cat(texts).index_select(0, places.flatten().long())
@@ -128,6 +143,12 @@ def _hopeful(ranks: Tensor, bests: list[list[float]]) -> list[int]:
             count -= 1
         counts.append(count)
     return counts
+
+
+def _needed(hopeful: list[int], live: int, like: Tensor) -> Tensor:
+    """The hopeful beams' rows, among `live` for each request."""
+    counts = torch.tensor(hopeful, device=like.device).unsqueeze(1)
+    return (torch.arange(live, device=like.device) < counts).flatten().nonzero().flatten()
 
 
 def _sample(scores: Tensor, parent_ranks: Tensor, temperature: Tensor, seed: Tensor) -> Tensor:

@@ -65,5 +65,5 @@ class CharDecoder(nn.Module):
             state = after
         read = torch.cat(state, 1)
         first.copy_(read)
-        beams, finished = self.search(beams, controls, [prompt])
+        beams, finished = self.search(beams, controls, [])
         return beams, finished, read
