@@ -11,6 +11,7 @@ from functools import partial
 
 import uvloop
 from load import HEADINGS, drive, print_headings, print_row
+from opensearchpy import AsyncOpenSearch
 from peers import plain_search
 from rpcs import over_grpc
 from served import cases, parser, served
@@ -39,17 +40,23 @@ async def replay(args, running, target, queries, clients):
         return [pb.SearchRequest(query=text, page_size=args.hits, ids_only=True) for text in texts]
 
     async with AsyncExitStack() as stack:
-        plain = [
-            (await stack.enter_async_context(plain_search(args.opensearch, target, args.hits))).send
-        ] * clients
+        bare = await stack.enter_async_context(plain_search(args.opensearch, target, args.hits))
+        engine = await stack.enter_async_context(AsyncOpenSearch(args.opensearch, maxsize=clients))
+
+        async def official(query):
+            body = {"query": target.base_query(query), "size": args.hits, "_source": False}
+            return (await engine.search(index=target.index, body=body))["timed_out"]
+
+        peers = {"Plain, bare aiohttp": [bare.send] * clients, "Plain, opensearch-py": [official] * clients}
         connected = [await stack.enter_async_context(AsyncClient(running.address)) for _ in range(clients)]
         ours, others = [partial(over_grpc, each) for each in connected], other_queries(queries, args.warm_up)
-        await drive(plain, others * PLAIN_WARM_UPS)
+        await drive([bare.send] * clients, others * PLAIN_WARM_UPS)
         await drive(ours, requests(others))
-        before = await drive(plain, queries)
+        before = {name: await drive(senders, queries) for name, senders in peers.items()}
         searched = await drive(ours, requests(queries))
-        after = await drive(plain, queries)
-    return max(before, after, key=lambda each: each.throughput), searched
+        after = {name: await drive(senders, queries) for name, senders in peers.items()}
+    faster = {name: max(before[name], after[name], key=lambda each: each.throughput) for name in peers}
+    return faster, searched
 
 
 def main():
@@ -63,14 +70,14 @@ def main():
         sys.exit("The bundle has no index to search.")
     gc.freeze()
     print(f"{len(queries):,} queries, {len(set(queries)):,} of them distinct.\n")
-    print_headings("", "Clients", *HEADINGS, "Share of plain", "Peak MB")
+    print_headings("", "Clients", *HEADINGS, "Search's share", "Peak MB")
     for clients in args.clients:
         with served(args) as running:
             plain, ours = uvloop.run(replay(args, running, target, queries, clients))
-            share = ours.throughput / plain.throughput
-            print_row("OpenSearch", clients, *plain.cells(), "", "")
-            print_row("Search", clients, *ours.cells(), f"{share:.2f}", f"{running.peak_megabytes():.0f}")
-        met.append(share >= LEAST_SHARE and not ours.refused)
+            for name, peer in plain.items():
+                print_row(name, clients, *peer.cells(), f"{ours.throughput / peer.throughput:.2f}", "")
+                met.append(ours.throughput >= LEAST_SHARE * peer.throughput and not ours.refused)
+            print_row("Search", clients, *ours.cells(), "", f"{running.peak_megabytes():.0f}")
     sys.exit(0 if all(met) else 1)
 
 

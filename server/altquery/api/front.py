@@ -22,6 +22,7 @@ class Call:
     method: str  # a key of METHODS
     headers: Mapping[str, str]
     seconds: float | None  # the caller's own deadline
+    queued: int = 0  # calls that were waiting before it. HTTP takes in all at once, and so has none
     trailers: dict[str, str] = field(default_factory=dict)
 
 
@@ -31,7 +32,7 @@ class Front:
     def __init__(self, service: QueryService, settings: ListenSettings) -> None:
         self.service = service
         self.settings = settings
-        self.overload = Overload(settings)
+        self._overload = Overload(settings)
         self._access = Access(settings.tokens, service.pipeline.settings.allow_field)
 
     async def answer(self, call: Call, message: Any) -> Any:
@@ -77,9 +78,9 @@ class Front:
         lasting = method.kind == "stream_stream"
         with Report(method.name, call.headers) as report:
             report.caller = self._access.identify(call.headers.get("authorization", ""))
-            frugal = self.overload.enter(lasting)
+            frugal = self._overload.enter(lasting, call.queued)
             try:
                 allowance.grant(longest if call.seconds is None else min(call.seconds, longest), frugal)
                 yield report
             finally:
-                self.overload.leave(lasting)
+                self._overload.leave(lasting)

@@ -15,6 +15,7 @@ from altquery.search import Results
 from altquery.v1 import query_pb2 as pb
 
 LARGEST_EXACT = 2**53
+VERSION = version("altquery")
 
 
 def search_response(results: Results, explain: bool) -> pb.SearchResponse:
@@ -74,7 +75,7 @@ def info_response(pipeline: Pipeline) -> pb.InfoResponse:
         host="triton" if pipeline.settings.triton else "embedded",
         counts=bundle.report.counts,
         held_out=bundle.report.held_out,
-        version=version("altquery"),
+        version=VERSION,
     )
     response.created.FromDatetime(bundle.created)
     if target := pipeline.targets.main:

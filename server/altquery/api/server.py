@@ -14,7 +14,7 @@ from altquery.api.codes import status
 from altquery.api.exposure import address, cannot_listen
 from altquery.api.front import Call, Front
 from altquery.api.methods import METHODS, SERVICE
-from altquery.api.queue_gauge import gauging
+from altquery.api.queue_gauge import QueueGauge, gauging
 from altquery.settings import ListenSettings
 
 MAX_REQUEST_BYTES = 2 << 20
@@ -34,15 +34,6 @@ async def listening(front: Front) -> AsyncIterator[Listening]:
     """Serves until the block ends, then drains."""
     settings = front.settings
     server = grpc.aio.server(options=_options(settings))
-    handlers = {
-        method.name: getattr(grpc, f"{method.kind}_rpc_method_handler")(
-            (_unary if method.kind == "unary_unary" else _streaming)(front, name),
-            method.request.FromString,
-            method.response.SerializeToString,
-        )
-        for name, method in METHODS.items()
-    }
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)])
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection(
@@ -51,7 +42,7 @@ async def listening(front: Front) -> AsyncIterator[Listening]:
     port = _add_port(server, settings)
     await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
     async with gauging(server) as gauge:
-        front.overload.queued = gauge.queued
+        server.add_generic_rpc_handlers([_handlers(front, gauge)])
         await server.start()
         try:
             yield Listening(address(settings.host, port), checks)
@@ -85,27 +76,39 @@ def _add_port(server: grpc.aio.Server, settings: ListenSettings) -> int:
         raise cannot_listen(settings.host, settings.port, "--port") from error
 
 
-def _call(method: str, context: Context) -> Call:
+def _handlers(front: Front, gauge: QueueGauge) -> grpc.GenericRpcHandler:
+    handlers = {
+        method.name: getattr(grpc, f"{method.kind}_rpc_method_handler")(
+            (_unary if method.kind == "unary_unary" else _streaming)(front, name, gauge),
+            method.request.FromString,
+            method.response.SerializeToString,
+        )
+        for name, method in METHODS.items()
+    }
+    return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
+
+
+def _call(method: str, context: Context, gauge: QueueGauge) -> Call:
     headers: Any = context.invocation_metadata() or ()
-    return Call(method, dict(headers), context.time_remaining())
+    return Call(method, dict(headers), context.time_remaining(), gauge.queued())
 
 
-def _unary(front: Front, method: str) -> Callable[..., Any]:
+def _unary(front: Front, method: str, gauge: QueueGauge) -> Callable[..., Any]:
     async def handle(message: Any, context: Context) -> Any:
         try:
-            return await front.answer(_call(method, context), message)
+            return await front.answer(_call(method, context, gauge), message)
         except Exception as error:
             await context.abort(*status(error))
 
     return handle
 
 
-def _streaming(front: Front, method: str) -> Callable[..., Any]:
+def _streaming(front: Front, method: str, gauge: QueueGauge) -> Callable[..., Any]:
     # A reader that takes nothing must not hold one of the places for calls.
     longest = None if METHODS[method].kind == "stream_stream" else 2 * front.settings.deadline
 
     async def handle(request: Any, context: Context) -> None:
-        call = _call(method, context)
+        call = _call(method, context, gauge)
         try:
             # Closed here, not by the garbage collector, so that decoding stops when the client leaves.
             async with asyncio.timeout(longest), aclosing(front.stream(call, request)) as replies:

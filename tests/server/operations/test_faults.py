@@ -113,7 +113,7 @@ async def test_a_call_with_no_deadline_gets_the_servers(start):
         await (await start(Hung, deadline=0.05)).client(timeout=None).info()
 
 
-async def test_optional_work_is_shed_before_calls_are_refused(start):
+async def test_optional_work_is_shed_before_calls_are_refused(start, eventually):
     entered, release = asyncio.Queue(), asyncio.Event()
 
     class Held(QueryService):
@@ -146,7 +146,11 @@ async def test_optional_work_is_shed_before_calls_are_refused(start):
         await client.search(cached)
     release.set()
     await asyncio.gather(*held)
-    assert not (await client.search(pb.SearchRequest(query="lamp"))).degraded
+
+    async def is_full():
+        return not (await client.search(pb.SearchRequest(query="lamp"))).degraded
+
+    await eventually(is_full)
 
 
 async def test_calls_that_queue_for_the_cpu_are_refused_too(start):
