@@ -15,7 +15,7 @@ from altquery.api.front import Front
 from altquery.api.server import listening
 from altquery.api.service import QueryService
 from altquery.bundle.contents import Bundle
-from altquery.bundle.store import read_bundle
+from altquery.bundle.store import bundle_stamp, read_bundle
 from altquery.errors import AltqueryError
 from altquery.execute.cluster import Cluster
 from altquery.hosts.calls import warm_up
@@ -59,6 +59,7 @@ async def serve(
     signals: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    stamp = bundle_stamp(source) if isinstance(source, Path) else None
     async with AsyncExitStack() as running:
         service = await running.enter_async_context(
             _open_service(read_bundle(source) if isinstance(source, Path) else source, cluster, settings)
@@ -81,7 +82,7 @@ async def serve(
         # Last to start and first to stop, so that its health check speaks for all.
         server = await running.enter_async_context(listening(front))
         if isinstance(source, Path):
-            running.callback(asyncio.create_task(follow(source, service, listen.deadline)).cancel)
+            running.callback(asyncio.create_task(follow(source, stamp, service, listen.deadline)).cancel)
         is_ready = True
         started = Started(service.pipeline.bundle.id, server.address, url, metrics_url)
         if await ready(started) and await signals.get() == signal.SIGTERM:

@@ -4,6 +4,8 @@ grpc.aio hands over one call every other turn of the event loop. When the CPU is
 no count of open calls can see them. So the server sends itself empty calls through the same queue.
 """
 
+import os
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from tempfile import TemporaryDirectory
@@ -43,6 +45,12 @@ class QueueGauge:
 async def gauging(server: grpc.aio.Server) -> AsyncIterator[QueueGauge]:
     """Before the server starts. The socket is in a folder that only this user can enter."""
     with TemporaryDirectory(prefix="altquery-") as folder:
-        server.add_insecure_port(address := f"unix:{folder}/queue")
-        async with grpc.aio.insecure_channel(address) as channel:
-            yield QueueGauge(channel)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            # A socket's path has room for about 100 bytes, and TMPDIR may be longer or hold a % or a #.
+            short = f"/proc/self/fd/{descriptor}" if sys.platform == "linux" else folder
+            server.add_insecure_port(address := f"unix:{short}/queue")
+            async with grpc.aio.insecure_channel(address) as channel:
+                yield QueueGauge(channel)
+        finally:
+            os.close(descriptor)

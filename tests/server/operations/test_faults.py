@@ -153,7 +153,10 @@ async def test_optional_work_is_shed_before_calls_are_refused(start, eventually)
     await eventually(is_full)
 
 
-async def test_calls_that_queue_for_the_cpu_are_refused_too(start):
+async def test_calls_that_queue_for_the_cpu_are_refused_too(start, tmp_path, monkeypatch):
+    (long := tmp_path / ("a%20#" * 25)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(long))
+
     class Busy(QueryService):
         async def info(self, message):
             time.sleep(0.005)  # noqa: ASYNC251

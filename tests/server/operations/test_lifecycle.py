@@ -1,9 +1,11 @@
 """Swapping bundles, workers and SIGTERM."""
 
 import asyncio
+import gc
 import shutil
 import socket
 import time
+import weakref
 from dataclasses import replace
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -14,7 +16,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from altquery import swap
-from altquery.bundle.store import write_bundle
+from altquery.bundle.store import bundle_stamp, write_bundle
 from altquery.client import Client
 from altquery.v1 import query_pb2 as pb
 from commands import run, running
@@ -32,7 +34,10 @@ async def test_a_bundle_that_cannot_serve_is_refused_and_a_good_one_is_taken(
     monkeypatch.setattr(swap, "CHECK_SECONDS", 0.02)
     path, parts = shutil.copytree(shop.folder / "bundle", tmp_path / "bundle"), shop.bundle.parts
     server = await start()
-    client, following = server.client(), asyncio.create_task(swap.follow(path, server.service, 0))
+    client, following = (
+        server.client(),
+        asyncio.create_task(swap.follow(path, bundle_stamp(path), server.service, 0)),
+    )
     assert (await client.search(TELLY)).hits
     for cause, changes in (
         ("has no index", {"target": replace(parts.target, index="altquery-test-missing")}),
@@ -51,6 +56,10 @@ async def test_a_bundle_that_cannot_serve_is_refused_and_a_good_one_is_taken(
         return response.bundle_id == new_id
 
     await eventually(is_swapped)
+    second = weakref.ref(server.service.pipeline.bundle)
+    new_id = write_bundle(shop.bundle, path)
+    await eventually(is_swapped)
+    await eventually(lambda: asyncio.to_thread(lambda: gc.collect() >= 0 and not second()))
     following.cancel()
 
 
