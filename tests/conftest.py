@@ -59,6 +59,6 @@ def shop(opensearch_url, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def client(shop):
-    """A gRPC client of a server on the shop's bundle."""
-    with serving(shop.bundle, shop.cluster) as connected:
+    """A gRPC client of a server on the shop's bundle. It has no cache, so no test depends on another."""
+    with serving(shop.bundle, shop.cluster, cache_size=0) as connected:
         yield connected
