@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from altquery.cli.options import PATH, settings
+from altquery.cli.train import training_options
 from altquery.settings import ClusterSettings
 from altquery_trainer.evaluate.settings import ContestSettings
 from altquery_trainer.read.settings import ReadSettings
@@ -33,11 +34,7 @@ def rollback(store: Path) -> None:
 @click.command()
 @click.argument("store", type=PATH)
 @settings("contest", ContestSettings)
-@settings("target", IndexSettings)
-@settings("data", DataSettings)
-@settings("reading", ReadSettings)
-@settings("models", ModelSettings)
-@settings("cluster", ClusterSettings)
+@training_options
 def retrain(
     store: Path,
     contest: ContestSettings,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from altquery.cli.options import PATH, flag, settings
+from altquery.cli.options import PATH, Command, flag, settings
 from altquery.settings import ClusterSettings
 from altquery_trainer.read.settings import ReadSettings
 from altquery_trainer.settings import DataSettings, IndexSettings, ModelSettings
@@ -14,13 +14,22 @@ if TYPE_CHECKING:
     from altquery.bundle.contents import Bundle
 
 
+def training_options(command: Command) -> Command:
+    kinds = {
+        "target": IndexSettings,
+        "data": DataSettings,
+        "reading": ReadSettings,
+        "models": ModelSettings,
+        "cluster": ClusterSettings,
+    }
+    for parameter, kind in reversed(kinds.items()):
+        command = settings(parameter, kind)(command)
+    return command
+
+
 @click.command()
 @flag("out", "The bundle's folder. An earlier bundle there is replaced.", type=PATH, required=True)
-@settings("target", IndexSettings)
-@settings("data", DataSettings)
-@settings("reading", ReadSettings)
-@settings("models", ModelSettings)
-@settings("cluster", ClusterSettings)
+@training_options
 def train(
     out: Path,
     target: IndexSettings,
